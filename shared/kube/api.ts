@@ -1,0 +1,69 @@
+import type { KubeObject, Resource } from './objects.ts';
+
+export interface CallOptions {
+  signal?: AbortSignal;
+}
+
+export interface ListOptions extends CallOptions {
+  /** Absent: every namespace. */
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+export interface WriteOptions extends CallOptions {
+  dryRun?: boolean;
+  subresource?: 'status';
+}
+
+export interface Address {
+  resource: Resource;
+  namespace?: string;
+  name: string;
+}
+
+export type Patch =
+  | { type: 'merge'; body: object }
+  | { type: 'json'; body: object[] }
+  /** Server-side apply, forcing conflicts. */
+  | { type: 'apply'; body: object };
+
+export interface DeleteOptions extends CallOptions {
+  dryRun?: boolean;
+  preconditions?: { uid?: string; resourceVersion?: string };
+}
+
+export interface ObjectList<T> {
+  /** Each with `apiVersion` and `kind`, which the API server leaves out of lists of built-in kinds. */
+  items: T[];
+  resourceVersion: string;
+}
+
+/** Calls on the API server, in raw JSON. Each has a deadline, and rejects with an `ApiError` if the server refuses. */
+export interface KubeApi {
+  /** Undefined on a 404, and on nothing else. */
+  get<T extends KubeObject>(address: Address, options?: CallOptions): Promise<T | undefined>;
+  list<T extends KubeObject>(resource: Resource, options?: ListOptions): Promise<ObjectList<T>>;
+  create<T extends KubeObject>(resource: Resource, object: T, options?: WriteOptions): Promise<T>;
+  replace<T extends KubeObject>(resource: Resource, object: T, options?: WriteOptions): Promise<T>;
+  patch<T extends KubeObject>(address: Address, patch: Patch, options?: WriteOptions): Promise<T>;
+  /** An object that is already gone counts as deleted. */
+  delete(address: Address, options?: DeleteOptions): Promise<void>;
+}
+
+/** The API server answered, and refused. */
+export class ApiError extends Error {
+  readonly status: number;
+  /** The `reason` of the server's Status, such as `Conflict` or `AlreadyExists`. */
+  readonly reason: string;
+
+  constructor(status: number, reason: string, message: string) {
+    super(message);
+    this.status = status;
+    this.reason = reason;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
