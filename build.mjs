@@ -1,0 +1,127 @@
+/** Bundles the executables into dist/, or into the folder given as the first argument. Nothing there needs node_modules. */
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { build } from 'esbuild';
+
+const root = dirname(fileURLToPath(import.meta.url));
+const outDir = resolve(process.argv[2] ?? join(root, 'dist'));
+const require = createRequire(import.meta.url);
+const SHEBANG = '#!/usr/bin/env node\n';
+const bundledPackages = new Set();
+
+/**
+ * We use @kubernetes/client-node for kubeconfig and credentials alone, but its root loads a class for every Kubernetes
+ * type, and its credential code loads libraries that few kubeconfigs need. This cuts the first and defers the second.
+ * It leans on the package's layout: an import that the cut removed fails the build.
+ */
+const slimKubernetesClient = {
+  name: 'slim-kubernetes-client',
+  setup(bundler) {
+    const dist = dirname(require.resolve('@kubernetes/client-node'));
+    const fromClient = ({ importer }) => dirname(importer) === dist;
+
+    bundler.onResolve({ filter: /^@kubernetes\/client-node$/ }, () => ({ path: join(dist, 'config.js') }));
+
+    bundler.onResolve({ filter: /^\.\/gen\/index\.js$/ }, (args) =>
+      fromClient(args) ? { path: 'generated', namespace: 'cut' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'cut' }, () => ({
+      contents: `export function createConfiguration() { throw new Error('The generated API clients are not bundled.'); }
+        export { createConfiguration as ServerConfiguration };`,
+    }));
+
+    const rarelyNeeded = /^(openid-client|jsonpath-plus|socks-proxy-agent|hpagent|node-fetch|js-yaml)$/;
+    bundler.onResolve({ filter: rarelyNeeded }, (args) =>
+      fromClient(args) ? { path: args.path, namespace: 'deferred' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'deferred' }, async ({ path }) => {
+      const file = createRequire(join(dist, 'config.js')).resolve(path);
+      const names = Object.keys(await import(pathToFileURL(file).href)).filter((name) => /^\w+$/.test(name));
+      const getters = names.map((name) => `get "${name}"() { return require("${path}")["${name}"]; }`);
+      return { contents: `module.exports = { ${getters.join(', ')} };`, resolveDir: dist };
+    });
+  },
+};
+
+async function bundle(entry, options = {}) {
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: root,
+    entryPoints: [entry],
+    bundle: true,
+    write: false,
+    metafile: true,
+    platform: 'node',
+    target: 'node20.19',
+    format: 'cjs',
+    legalComments: 'none',
+    loader: { '.lua': 'text' },
+    // A script restored from a code cache cannot call import(). As require(), the import stays just as lazy.
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': '__moduleUrl', 'import.meta.dirname': '__dirname' },
+    banner: { js: `'use strict';const __moduleUrl = require('node:url').pathToFileURL(__filename).href;` },
+    plugins: [slimKubernetesClient],
+    ...options,
+  });
+  for (const input of Object.keys(metafile.inputs)) {
+    const folder = /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0];
+    if (folder) bundledPackages.add(folder);
+  }
+  return outputFiles[0].text.replace(/^#!.*\n/, '');
+}
+
+/** By rename, so that a program starting meanwhile never reads half a file. */
+async function emit(name, contents, mode = 0o644) {
+  const temporary = join(outDir, `.${name}.${process.pid}`);
+  await writeFile(temporary, contents, { mode });
+  await rename(temporary, join(outDir, name));
+}
+
+async function buildPlugin() {
+  const code = await bundle('plugin/main.ts', { minify: true });
+  const source = `(function (exports, require, module, __filename, __dirname) {${code}\n})`;
+  const hash = createHash('sha256').update(source).digest('hex').slice(0, 16);
+  const launcher = await bundle('plugin/launcher.ts', {
+    banner: { js: `'use strict';const PLUGIN_HASH = '${hash}';\nconst PLUGIN_SOURCE = ${JSON.stringify(source)};` },
+  });
+  await emit('kubectl-trafficsplit.cjs', SHEBANG + launcher, 0o755);
+  await emit(
+    'kubectl_complete-trafficsplit.cjs',
+    `${SHEBANG}process.argv.splice(2, 0, '__complete');\nrequire('./kubectl-trafficsplit.cjs');\n`,
+    0o755,
+  );
+}
+
+async function buildServer() {
+  // Names and lines are kept, for the stack traces in its log.
+  await emit('trafficsplit-webhook.cjs', SHEBANG + (await bundle('webhook/main.ts')), 0o755);
+}
+
+async function buildLuaWorker() {
+  await emit('lua-worker.cjs', await bundle('shared/script/worker.ts', { minify: true }));
+  await emit('glue.wasm', await readFile(require.resolve('wasmoon/dist/glue.wasm')));
+}
+
+async function noticeOf(folder) {
+  const path = resolve(root, folder);
+  const { name, version, license } = JSON.parse(await readFile(join(path, 'package.json'), 'utf8'));
+  const files = (await readdir(path)).filter((file) => /^(licen[cs]e|copying|notice)/i.test(file));
+  const texts = await Promise.all(files.map((file) => readFile(join(path, file), 'utf8')));
+  return [`${name} ${version} (${license ?? 'see below'})`, ...texts.map((text) => text.trim())].join('\n\n');
+}
+
+await mkdir(outDir, { recursive: true });
+const present = (entry) => existsSync(join(root, entry));
+await Promise.all([
+  present('plugin/main.ts') && buildPlugin(),
+  present('webhook/main.ts') && buildServer(),
+  present('shared/script/worker.ts') && buildLuaWorker(),
+]);
+const notices = await Promise.all([...bundledPackages].sort((a, b) => a.localeCompare(b)).map(noticeOf));
+await emit(
+  'THIRD-PARTY-NOTICES.txt',
+  `${['The programs in this folder include the following packages.', ...notices].join(`\n\n${'-'.repeat(80)}\n`)}\n`,
+);
