@@ -2,6 +2,8 @@ import type { KubeObject, Resource } from './objects.ts';
 
 export interface CallOptions {
   signal?: AbortSignal;
+  /** Called just before each attempt, retries included. Throw to stop the call: a leader checks its Lease here. */
+  beforeSend?: () => void;
 }
 
 export interface ListOptions extends CallOptions {
@@ -67,3 +69,6 @@ export class ApiError extends Error {
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }
+
+/** No answer came: the server is unreachable, untrusted or too slow. A write may still have been stored. */
+export class ConnectionError extends Error {}
