@@ -1,0 +1,85 @@
+/**
+ * The process behind a sandbox. It starts the programs and runs the simulated node, so that no busy test can
+ * hold up a pod. `startSandbox` forks it, and it ends with its owner unless it was told to stay.
+ */
+import { readFileSync, writeFileSync } from 'node:fs';
+import { apiAs, startControllerManager, startControlPlane } from './control-plane.ts';
+import { type CrdSource, installCrds } from './crds.ts';
+import { afterOurDeath, killAllDaemons } from './daemon.ts';
+import { SimulatedNode } from './node.ts';
+import { freePort } from './ports.ts';
+import { Product } from './product.ts';
+import { startPrometheus } from './prometheus.ts';
+import { serveObjects } from './remote.ts';
+import { startTraefik, type TraefikAddresses } from './traefik.ts';
+import { Workspace } from './workspace.ts';
+
+/** What runs beside etcd and the API server. */
+export type Part = 'controllers' | 'node' | 'traefik' | 'prometheus';
+
+export interface HostOrder {
+  parts: Part[];
+  crds: CrdSource[];
+}
+
+export interface Addresses extends Partial<TraefikAddresses> {
+  webhookUrl: string;
+  prometheusUrl?: string;
+}
+
+export type HostMessage = { progress: string } | { error: string } | { ready: true };
+
+function tell(message: HostMessage): void {
+  if (process.connected) process.send?.(message);
+}
+
+async function start(workspace: Workspace): Promise<void> {
+  const { parts, crds }: HostOrder = JSON.parse(readFileSync(workspace.path('order.json'), 'utf8'));
+  afterOurDeath('sleep 1; rm -rf "$1"', workspace.folder);
+  tell({ progress: 'Starting etcd and kube-apiserver' });
+  const apiServer = await startControlPlane(workspace);
+  if (crds.length > 0) tell({ progress: "Loading the providers' CRDs" });
+  await installCrds(apiAs(workspace, 'admin'), crds);
+
+  if (parts.length > 0) tell({ progress: `Starting ${parts.join(', ')}` });
+  const node = parts.includes('node') ? new SimulatedNode(apiAs(workspace, 'sandbox-node')) : undefined;
+  const [traefik] = await Promise.all([
+    parts.includes('traefik') ? startTraefik(workspace) : undefined,
+    parts.includes('controllers') ? startControllerManager(workspace) : undefined,
+    node?.start(),
+  ]);
+  const prometheus = parts.includes('prometheus') ? await startPrometheus(workspace, traefik?.traefikUrl) : undefined;
+
+  const webhookPort = await freePort();
+  await serveObjects(workspace.path('control'), {
+    apiServer,
+    node,
+    prometheus: prometheus?.daemon,
+    product: new Product(workspace, webhookPort, prometheus?.url),
+    host: { stop, outliveOwner: () => void process.off('disconnect', exit) },
+  });
+  const addresses: Addresses = {
+    ...traefik,
+    prometheusUrl: prometheus?.url,
+    webhookUrl: `https://127.0.0.1:${webhookPort}`,
+  };
+  writeFileSync(workspace.path('addresses.json'), JSON.stringify(addresses));
+}
+
+/** Leaves the programs and the folder to the shells that wait for our death. */
+function exit(): never {
+  process.exit();
+}
+
+/** Ends the programs first, so that the caller knows they are gone. */
+async function stop(): Promise<void> {
+  await killAllDaemons();
+  setImmediate(exit);
+}
+
+process.on('disconnect', exit);
+if (!process.connected) exit();
+await start(new Workspace(process.argv[2] ?? '')).then(
+  () => tell({ ready: true }),
+  (error: Error) => tell({ error: error.message }),
+);

@@ -1,0 +1,192 @@
+import { randomInt } from 'node:crypto';
+import { type Api, ignoreNotFound, type WatchEvent } from './api.ts';
+import { endpointSlicesFor, isReady } from './endpoint-slices.ts';
+import { type Json, pathOf } from './kinds.ts';
+import { containerPortsOf, SimulatedPod } from './pod.ts';
+import { freePort } from './ports.ts';
+import { sleep } from './wait.ts';
+
+/** A deleted pod serves for its grace period, but no longer than this: few real programs use all of the default 30 s. */
+const LONGEST_GRACE_SECONDS = 10;
+/** Where a pod that declares no port listens. */
+const DEFAULT_PORTS = [80, 8080];
+
+export interface PodRequests {
+  pod: string;
+  version: string;
+  requests: number;
+}
+
+interface NamespaceState {
+  /** By uid. */
+  pods: Map<string, SimulatedPod>;
+  departed: SimulatedPod[];
+  services: Map<string, Json>;
+  /** Each slice as last written, by name. */
+  slices: Map<string, string>;
+}
+
+/** Does the work of the scheduler, the kubelet and the EndpointSlice controller. */
+export class SimulatedNode {
+  readonly #namespaces = new Map<string, NamespaceState>();
+  /** Pods listen on stand-ins for their ports: port 80 takes privileges, and 8080 may be in use on every address. */
+  readonly #realPorts = new Map<number, number>();
+  readonly #started = new WeakSet<SimulatedPod>();
+  readonly #leaving = new WeakSet<SimulatedPod>();
+  /** The jobs in progress, and whether each must run once more. */
+  readonly #jobs = new Map<string, boolean>();
+  readonly #subnet = randomInt(1, 255);
+  #podCount = 0;
+
+  constructor(private readonly api: Api) {}
+
+  async start(): Promise<void> {
+    const forever = new AbortController().signal;
+    await this.api.watch('Pod', forever, (event) => this.#podChanged(event));
+    await this.api.watch('Service', forever, ({ type, object }) => {
+      const { namespace, name } = object.metadata;
+      if (type === 'DELETED') this.#state(namespace).services.delete(name);
+      else this.#state(namespace).services.set(name, object);
+      this.#schedule(namespace, () => this.#writeSlices(namespace));
+    });
+  }
+
+  /** How many requests each pod of the namespace has had, including pods that are gone. */
+  requests(namespace: string): PodRequests[] {
+    const { pods, departed } = this.#state(namespace);
+    return [...departed, ...pods.values()].map(({ object, version, requests }) => ({
+      pod: object.metadata.name,
+      version,
+      requests,
+    }));
+  }
+
+  #state(namespace: string): NamespaceState {
+    const state = this.#namespaces.get(namespace) ?? {
+      pods: new Map(),
+      departed: [],
+      services: new Map(),
+      slices: new Map(),
+    };
+    this.#namespaces.set(namespace, state);
+    return state;
+  }
+
+  #podChanged({ type, object }: WatchEvent): void {
+    const { namespace, uid } = object.metadata;
+    const { pods, departed } = this.#state(namespace);
+    const pod = pods.get(uid) ?? new SimulatedPod(object, this.#nextAddress());
+    pod.object = object;
+    if (type === 'DELETED') {
+      pods.delete(uid);
+      departed.push(pod);
+    } else {
+      pods.set(uid, pod);
+    }
+    this.#schedule(uid, async () => (pods.has(uid) ? this.#runPod(pod).catch(ignoreNotFound) : pod.close()));
+    this.#schedule(namespace, () => this.#writeSlices(namespace));
+  }
+
+  #nextAddress(): string {
+    const index = this.#podCount++;
+    return `127.${this.#subnet}.${Math.floor(index / 250) % 250}.${(index % 250) + 1}`;
+  }
+
+  async #runPod(pod: SimulatedPod): Promise<void> {
+    const { name, namespace, uid, deletionTimestamp, deletionGracePeriodSeconds } = pod.object.metadata;
+    const api = this.api.in(namespace);
+    if (deletionTimestamp) {
+      if (this.#leaving.has(pod)) return;
+      this.#leaving.add(pod);
+      const remove = (): Promise<void> => api.delete('Pod', name, { gracePeriodSeconds: 0, preconditions: { uid } });
+      const grace = Math.min(deletionGracePeriodSeconds, LONGEST_GRACE_SECONDS);
+      setTimeout(() => this.#schedule(`remove ${uid}`, remove), grace * 1000);
+      return;
+    }
+    if (!this.#started.has(pod)) {
+      await this.#listen(pod);
+      // Only a pod that is bound to a node is deleted gracefully.
+      const binding = { metadata: { name }, target: { name: 'sandbox' } };
+      if (!pod.object.spec.nodeName) await api.request('POST', pathOf('Pod', namespace, `${name}/binding`), binding);
+      this.#started.add(pod);
+    }
+    if (pod.object.status.podIP && isReady(pod.object) === pod.healthy) return;
+    await api.patch('Pod', `${name}/status`, { status: statusOf(pod) });
+  }
+
+  async #listen(pod: SimulatedPod): Promise<void> {
+    pod.close();
+    const declared = containerPortsOf(pod.object).map((port) => port.containerPort);
+    for (const port of new Set<number>(declared.length > 0 ? declared : DEFAULT_PORTS)) {
+      await pod.listen(port, await this.#reserve(port));
+    }
+  }
+
+  async #reserve(containerPort: number): Promise<number> {
+    const candidate = this.#realPorts.get(containerPort) ?? (await freePort());
+    const realPort = this.#realPorts.get(containerPort) ?? candidate;
+    this.#realPorts.set(containerPort, realPort);
+    return realPort;
+  }
+
+  async #writeSlices(namespace: string): Promise<void> {
+    const { pods, services, slices } = this.#state(namespace);
+    const api = this.api.in(namespace);
+    // A port that no pod declares gets a stand-in too, so that its requests fail here and reach no other program.
+    const targetPorts = [...services.values()].flatMap(({ spec }) => spec.ports ?? []).map((port) => port.targetPort);
+    for (const port of targetPorts) if (typeof port === 'number') await this.#reserve(port);
+
+    const objects = [...pods.values()].map((pod) => pod.object);
+    const realPortOf = (port: number): number => this.#realPorts.get(port) ?? 1;
+    const wanted = [...services.values()].flatMap((service) => endpointSlicesFor(service, objects, realPortOf));
+    const write = async (slice: Json): Promise<void> => {
+      if (slices.get(slice.metadata.name) === JSON.stringify(slice)) return;
+      await api.apply(slice);
+      slices.set(slice.metadata.name, JSON.stringify(slice));
+    };
+    await Promise.all(wanted.map(write));
+    for (const name of slices.keys()) {
+      if (wanted.some((slice) => slice.metadata.name === name)) continue;
+      await api.delete('EndpointSlice', name);
+      slices.delete(name);
+    }
+  }
+
+  /** Runs one job a key at a time, again if it was asked for meanwhile, and again after a failure. */
+  #schedule(key: string, job: () => Promise<unknown>): void {
+    const inProgress = this.#jobs.has(key);
+    this.#jobs.set(key, true);
+    if (inProgress) return;
+    void (async () => {
+      while (this.#jobs.get(key)) {
+        this.#jobs.set(key, false);
+        try {
+          await job();
+        } catch (error) {
+          console.log(`node: ${String(error)}`);
+          await sleep(500);
+          this.#jobs.set(key, true);
+        }
+      }
+      this.#jobs.delete(key);
+    })();
+  }
+}
+
+function statusOf(pod: SimulatedPod): Json {
+  const now = new Date().toISOString();
+  return {
+    phase: 'Running',
+    podIP: pod.address,
+    podIPs: [{ ip: pod.address }],
+    conditions: [{ type: 'Ready', status: pod.healthy ? 'True' : 'False', lastTransitionTime: now }],
+    containerStatuses: pod.object.spec.containers.map(({ name, image }: Json) => ({
+      name,
+      image,
+      imageID: image,
+      ready: pod.healthy,
+      restartCount: 0,
+      state: { running: { startedAt: pod.object.metadata.creationTimestamp } },
+    })),
+  };
+}

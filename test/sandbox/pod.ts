@@ -1,0 +1,91 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { Json } from './kinds.ts';
+
+/** Pod annotations that set how a simulated pod behaves. They may be changed while it runs. */
+export const behaviour = {
+  /** "false": the pod is not ready, and answers 503. */
+  ready: 'sandbox.test/ready',
+  /** The share of requests, from 0 to 1, that get a 500. */
+  errorRate: 'sandbox.test/error-rate',
+  /** Milliseconds before each answer. */
+  delay: 'sandbox.test/delay-ms',
+};
+
+/** The body of every answer from a pod. */
+export interface PodAnswer {
+  pod: string;
+  namespace: string;
+  /** The pod's `serviceVersion` label, or '' when it has none. */
+  version: string;
+  image: string;
+  /** The container port that took the request. */
+  port: number;
+  path: string;
+  /** The request's headers as they arrived. */
+  headers: Record<string, string | string[] | undefined>;
+}
+
+export function containerPortsOf(pod: Json): Json[] {
+  return pod.spec.containers.flatMap((container: Json) => container.ports ?? []);
+}
+
+/** The HTTP servers that stand in for one pod's containers. */
+export class SimulatedPod {
+  requests = 0;
+  readonly #servers: Server[] = [];
+
+  constructor(
+    public object: Json,
+    readonly address: string,
+  ) {}
+
+  get version(): string {
+    return this.object.metadata.labels?.serviceVersion ?? '';
+  }
+
+  get healthy(): boolean {
+    return this.#setting(behaviour.ready) !== 'false';
+  }
+
+  async listen(containerPort: number, realPort: number): Promise<void> {
+    const server = createServer((request, response) => this.#answer(request, response, containerPort));
+    // Closing an idle connection just as the gateway reuses it would fail a request through no fault of the product.
+    server.keepAliveTimeout = 0;
+    await once(server.listen(realPort, this.address), 'listening');
+    this.#servers.push(server);
+  }
+
+  close(): void {
+    for (const server of this.#servers.splice(0)) server.close().closeAllConnections();
+  }
+
+  #setting(annotation: string): string | undefined {
+    return this.object.metadata.annotations?.[annotation];
+  }
+
+  #answer(request: IncomingMessage, response: ServerResponse, port: number): void {
+    const { metadata, spec } = this.object;
+    const answer: PodAnswer = {
+      pod: metadata.name,
+      namespace: metadata.namespace,
+      version: this.version,
+      image: spec.containers[0].image,
+      port,
+      path: request.url ?? '',
+      headers: request.headers,
+    };
+    // Errors are spread evenly, not drawn at random, so that a test sees the exact rate.
+    const errorRate = Number(this.#setting(behaviour.errorRate) ?? 0);
+    const fails = Math.floor((this.requests + 1) * errorRate) > Math.floor(this.requests * errorRate);
+    this.requests += 1;
+    response.statusCode = fails ? 500 : 200;
+    if (!this.healthy) response.statusCode = 503;
+    response.setHeader('content-type', 'application/json');
+
+    const send = (): unknown => response.end(`${JSON.stringify(answer)}\n`);
+    const delay = Number(this.#setting(behaviour.delay) ?? 0);
+    if (delay > 0) setTimeout(send, delay);
+    else send();
+  }
+}

@@ -1,0 +1,118 @@
+import { fork } from 'node:child_process';
+import { closeSync, mkdtempSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { Api } from './api.ts';
+import { type Arguments, type RunningCommand, type RunOptions, run } from './command.ts';
+import { apiAs } from './control-plane.ts';
+import { type CrdSource, defaultCrds } from './crds.ts';
+import type { Daemon } from './daemon.ts';
+import type { Addresses, HostMessage, HostOrder, Part } from './host.ts';
+import type { SimulatedNode } from './node.ts';
+import type { Product } from './product.ts';
+import { findPrograms, type ProgramName, projectRoot } from './programs.ts';
+import { type Remote, remoteObject } from './remote.ts';
+import { Workspace } from './workspace.ts';
+
+export interface SandboxOptions {
+  /** All by default; `[]` gives only etcd and the API server. */
+  parts?: Part[];
+  /** By default the folder in TRAFFICSPLIT_CRDS, else our minimal definitions; `[]` gives none. */
+  crds?: CrdSource[];
+  progress?: (line: string) => void;
+}
+
+const programsOfPart: Record<Part, ProgramName[]> = {
+  controllers: ['kube-controller-manager'],
+  node: [],
+  traefik: ['traefik'],
+  prometheus: ['prometheus'],
+};
+
+type Restartable = Remote<Pick<Daemon, 'start' | 'stop' | 'signal'>>;
+
+/** A handle on a running sandbox. Any process can make one from the sandbox's folder. */
+export class Sandbox {
+  readonly workspace: Workspace;
+  readonly addresses: Addresses;
+  /** The admin's client. */
+  readonly api: Api;
+  readonly product: Remote<Product>;
+  readonly apiServer: Restartable;
+  readonly prometheus: Restartable;
+  readonly node: Remote<Pick<SimulatedNode, 'requests'>>;
+  readonly #host: Remote<{ stop(): void; outliveOwner(): void }>;
+
+  constructor(folder: string) {
+    this.workspace = new Workspace(folder);
+    this.addresses = JSON.parse(readFileSync(this.workspace.path('addresses.json'), 'utf8'));
+    this.api = this.apiAs('admin');
+    const socket = this.workspace.path('control');
+    this.product = remoteObject(socket, 'product');
+    this.apiServer = remoteObject(socket, 'apiServer');
+    this.prometheus = remoteObject(socket, 'prometheus');
+    this.node = remoteObject(socket, 'node');
+    this.#host = remoteObject(socket, 'host');
+  }
+
+  apiAs(user: string): Api {
+    return apiAs(this.workspace, user);
+  }
+
+  /** Runs any program with the sandbox's PATH and KUBECONFIG. */
+  run(program: string, args: Arguments, options?: RunOptions): RunningCommand {
+    return run(this.workspace, program, args, options);
+  }
+
+  kubectl(args: Arguments, options?: RunOptions): RunningCommand {
+    return this.run('kubectl', args, options);
+  }
+
+  helm(args: Arguments, options?: RunOptions): RunningCommand {
+    return this.run('helm', args, options);
+  }
+
+  /** Lets the sandbox run on after the process that started it has ended. */
+  outliveOwner(): Promise<void> {
+    return this.#host.outliveOwner();
+  }
+
+  stop(): Promise<void> {
+    return this.#host.stop();
+  }
+}
+
+/** Starts a cluster on loopback, without the product. It ends with `stop()`, or with this process. */
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  const { parts = Object.keys(programsOfPart) as Part[], crds = defaultCrds(), progress = () => {} } = options;
+  const names: ProgramName[] = ['etcd', 'kube-apiserver', 'kubectl', 'helm'];
+  const programs = await findPrograms([...names, ...parts.flatMap((part) => programsOfPart[part])], progress);
+
+  const workspace = new Workspace(mkdtempSync(join(tmpdir(), 'trafficsplit-')));
+  workspace.prepare(programs);
+  const order: HostOrder = { parts, crds: crds.map((crd) => (typeof crd === 'string' ? resolve(crd) : crd)) };
+  writeFileSync(workspace.path('order.json'), JSON.stringify(order));
+
+  const log = openSync(workspace.logFile('host'), 'a');
+  const host = fork(join(import.meta.dirname, 'host.ts'), [workspace.folder], {
+    cwd: projectRoot,
+    execArgv: ['--import', 'tsx'],
+    stdio: ['ignore', log, log, 'ipc'],
+    detached: true,
+  });
+  closeSync(log);
+  await new Promise<void>((ready, failed) => {
+    const exited = (): void =>
+      failed(new Error(`The sandbox exited:\n${readFileSync(workspace.logFile('host'), 'utf8')}`));
+    host.once('exit', exited).on('message', (message: HostMessage) => {
+      if ('progress' in message) return progress(message.progress);
+      host.off('exit', exited);
+      if ('ready' in message) return ready();
+      host.disconnect();
+      failed(new Error(message.error));
+    });
+  });
+  host.unref();
+  host.channel?.unref();
+  return new Sandbox(workspace.folder);
+}

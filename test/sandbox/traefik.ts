@@ -1,0 +1,63 @@
+import { apiAs } from './control-plane.ts';
+import { answers } from './daemon.ts';
+import { typeOf } from './kinds.ts';
+import { freePort } from './ports.ts';
+import type { Workspace } from './workspace.ts';
+
+/** The Gateway that takes routes from every namespace. */
+export const sharedGateway = { name: 'sandbox', namespace: 'gateway' };
+
+export interface TraefikAddresses {
+  /** Where requests go in. */
+  gatewayUrl: string;
+  /** Traefik's own `/api` and `/metrics`. */
+  traefikUrl: string;
+}
+
+export async function startTraefik(workspace: Workspace): Promise<TraefikAddresses> {
+  const [port, adminPort] = [await freePort(), await freePort()];
+  const api = apiAs(workspace, 'admin');
+  await api.apply(
+    { ...typeOf('Namespace'), metadata: { name: sharedGateway.namespace } },
+    {
+      ...typeOf('GatewayClass'),
+      metadata: { name: 'traefik' },
+      spec: { controllerName: 'traefik.io/gateway-controller' },
+    },
+    {
+      ...typeOf('Gateway'),
+      metadata: sharedGateway,
+      spec: {
+        gatewayClassName: 'traefik',
+        listeners: [{ name: 'web', protocol: 'HTTP', port, allowedRoutes: { namespaces: { from: 'All' } } }],
+      },
+    },
+  );
+
+  const flags = [
+    `--entryPoints.web.address=127.0.0.1:${port}`,
+    `--entryPoints.web.asDefault=true`,
+    `--entryPoints.traefik.address=127.0.0.1:${adminPort}`,
+    '--providers.kubernetesGateway',
+    '--providers.kubernetesGateway.throttleDuration=100ms',
+    '--providers.kubernetesCRD',
+    '--providers.kubernetesCRD.throttleDuration=100ms',
+    '--providers.kubernetesCRD.allowEmptyServices=true',
+    '--providers.providersThrottleDuration=100ms',
+    '--metrics.prometheus',
+    '--metrics.prometheus.buckets=0.005,0.01,0.025,0.05,0.1,0.2,0.3,0.5,0.75,1,1.5,2.5,5',
+    '--api.insecure',
+    '--api.dashboard=false',
+    '--ping',
+    '--log.noColor',
+    '--global.checkNewVersion=false',
+    '--global.sendAnonymousUsage=false',
+  ];
+  const traefikUrl = `http://127.0.0.1:${adminPort}`;
+  const isReady = async (): Promise<boolean> => {
+    const gateway = await api.in(sharedGateway.namespace).get('Gateway', sharedGateway.name);
+    return Boolean(gateway.status?.listeners?.length) && answers(`${traefikUrl}/ping`)();
+  };
+  await workspace.daemon('traefik', flags, isReady, 'sandbox-traefik').start();
+  return { gatewayUrl: `http://127.0.0.1:${port}`, traefikUrl };
+}

@@ -1,0 +1,41 @@
+import { defineConfig } from 'vitest/config';
+
+const clusterTimeouts = { testTimeout: 240_000, hookTimeout: 240_000 };
+
+export default defineConfig({
+  test: {
+    globalSetup: 'test/support/global-setup.ts',
+    // Groups run one after another, in this order.
+    projects: [
+      {
+        test: {
+          name: 'unit',
+          include: ['test/unit/**/*.test.ts'],
+          testTimeout: 60_000,
+          maxWorkers: '100%',
+          sequence: { groupOrder: 0 },
+        },
+      },
+      {
+        test: {
+          name: 'cluster',
+          include: ['test/{contract,e2e}/**/*.test.ts'],
+          ...clusterTimeouts,
+          // These tests mostly wait, so more of them run at once than there are cores.
+          maxWorkers: 3,
+          maxConcurrency: 4,
+          sequence: { groupOrder: 1, concurrent: true },
+        },
+      },
+      {
+        test: {
+          name: 'disruptive',
+          include: ['test/disruptive/**/*.test.ts'],
+          ...clusterTimeouts,
+          maxWorkers: 1,
+          sequence: { groupOrder: 2 },
+        },
+      },
+    ],
+  },
+});
