@@ -9,3 +9,23 @@ export function backoffMs(failures: number, firstMs: number, longestMs: number):
 export function pause(ms: number, signal: AbortSignal): Promise<void> {
   return sleep(Math.max(0, ms), undefined, { signal }).catch(() => {});
 }
+
+/** Runs `work` with a signal that aborts after `ms`, or when `parent` does. */
+export async function within<T>(
+  ms: number,
+  parent: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  // On Node 20, AbortSignal.any leaks through a long-lived parent, and may lose an AbortSignal.timeout to the collector.
+  const limit = new AbortController();
+  const follow = (): void => limit.abort(parent?.reason);
+  const timer = setTimeout(() => limit.abort(new Error(`no answer in ${ms / 1000}s`)), ms);
+  if (parent?.aborted) follow();
+  parent?.addEventListener('abort', follow);
+  try {
+    return await work(limit.signal);
+  } finally {
+    clearTimeout(timer);
+    parent?.removeEventListener('abort', follow);
+  }
+}

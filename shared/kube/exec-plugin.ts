@@ -1,4 +1,5 @@
 import { messageOf } from '../errors.ts';
+import { within } from './backoff.ts';
 import type { Target } from './kubeconfig.ts';
 
 interface ExecConfig {
@@ -54,23 +55,28 @@ export async function runExecPlugin(
   };
 
   const { spawn } = await import('node:child_process');
-  const output = await new Promise<string>((resolve, reject) => {
-    const child = spawn(config.command, (config.args ?? []).map(String), {
-      env,
-      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
-      signal: AbortSignal.any([context.signal, AbortSignal.timeout(TIME_LIMIT_MS)]),
-    });
-    const chunks: Buffer[] = [];
-    child.stdout.on('data', (chunk: Buffer) => chunks.push(chunk));
-    child.on('error', (error: NodeJS.ErrnoException) => {
-      const hint = config.installHint?.trim() ?? 'install it, or correct the kubeconfig';
-      reject(failure(error.code === 'ENOENT' ? `was not found: ${hint}` : `did not run: ${messageOf(error)}`));
-    });
-    child.on('close', (code, signal) => {
-      if (code === 0) resolve(Buffer.concat(chunks).toString());
-      else reject(failure(`failed with ${signal ?? `exit code ${code}`}`));
-    });
-  });
+  const output = await within(
+    TIME_LIMIT_MS,
+    context.signal,
+    (signal) =>
+      new Promise<string>((resolve, reject) => {
+        const child = spawn(config.command, (config.args ?? []).map(String), {
+          env,
+          stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
+          signal,
+        });
+        const chunks: Buffer[] = [];
+        child.stdout.on('data', (chunk: Buffer) => chunks.push(chunk));
+        child.on('error', (error: NodeJS.ErrnoException) => {
+          const hint = config.installHint?.trim() ?? 'install it, or correct the kubeconfig';
+          reject(failure(error.code === 'ENOENT' ? `was not found: ${hint}` : `did not run: ${messageOf(error)}`));
+        });
+        child.on('close', (code, killedBy) => {
+          if (code === 0) resolve(Buffer.concat(chunks).toString());
+          else reject(failure(`failed with ${killedBy ?? `exit code ${code}`}`));
+        });
+      }),
+  );
 
   const credential = statusIn(output);
   if (credential?.token || (credential?.clientCertificateData && credential.clientKeyData)) return credential;

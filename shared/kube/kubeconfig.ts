@@ -11,6 +11,7 @@ import {
 } from '@kubernetes/client-node/dist/config_types.js';
 import { loadAll, YAMLException } from 'js-yaml';
 import { InputError, messageOf } from '../errors.ts';
+import { decodeText } from '../encoding.ts';
 
 export interface KubeconfigOptions {
   /** One file, which must exist. Otherwise the list in KUBECONFIG, then ~/.kube/config, then the pod's own account. */
@@ -100,7 +101,7 @@ function readDocument(file: string): Record<string, unknown> {
   let document: unknown;
   try {
     // kubectl reads the first document only, and lets a repeated key win.
-    document = loadAll(decode(readFileSync(file)), null, { json: true }).find((each) => each != null) ?? {};
+    document = loadAll(decodeText(readFileSync(file)), null, { json: true }).find((each) => each != null) ?? {};
   } catch (error) {
     // The parser's full message quotes nearby lines, which may hold a token.
     const cause = error instanceof YAMLException ? `${error.reason} at line ${error.mark.line + 1}` : messageOf(error);
@@ -110,11 +111,6 @@ function readDocument(file: string): Record<string, unknown> {
     throw new InputError(`${file} is not a kubeconfig: expected kind Config, with clusters, contexts and users`);
   }
   return document;
-}
-
-function decode(bytes: Buffer): string {
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) bytes.swap16();
-  return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8').replace(/^\uFEFF/, '');
 }
 
 function entriesOf(document: Record<string, unknown>, section: Section, file: string): Entry[] {
