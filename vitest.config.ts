@@ -24,7 +24,9 @@ export default defineConfig({
           // These tests mostly wait, so more of them run at once than there are cores.
           maxWorkers: 3,
           maxConcurrency: 4,
-          sequence: { groupOrder: 1, concurrent: true },
+          // `sequence.concurrent` would be ignored here: vitest reads it from the root alone.
+          provide: { concurrentTests: true },
+          sequence: { groupOrder: 1 },
         },
       },
       {

@@ -2,7 +2,7 @@
  * The process behind a sandbox. It starts the programs and runs the simulated node, so that no busy test can
  * hold up a pod. `startSandbox` forks it, and it ends with its owner unless it was told to stay.
  */
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { apiAs, startControllerManager, startControlPlane } from './control-plane.ts';
 import { type CrdSource, installCrds } from './crds.ts';
 import { afterOurDeath, killAllDaemons } from './daemon.ts';
@@ -29,13 +29,15 @@ export interface Addresses extends Partial<TraefikAddresses> {
 
 export type HostMessage = { progress: string } | { error: string } | { ready: true };
 
+const workspace = new Workspace(process.argv[2] as string);
+const cancelRemoval = afterOurDeath('sleep 1; rm -rf "$1"', workspace.folder);
+
 function tell(message: HostMessage): void {
-  if (process.connected) process.send?.(message);
+  if (process.connected) process.send?.(message, () => {});
 }
 
-async function start(workspace: Workspace): Promise<void> {
+async function start(): Promise<void> {
   const { parts, crds }: HostOrder = JSON.parse(readFileSync(workspace.path('order.json'), 'utf8'));
-  afterOurDeath('sleep 1; rm -rf "$1"', workspace.folder);
   tell({ progress: 'Starting etcd and kube-apiserver' });
   const apiServer = await startControlPlane(workspace);
   if (crds.length > 0) tell({ progress: "Loading the providers' CRDs" });
@@ -56,7 +58,7 @@ async function start(workspace: Workspace): Promise<void> {
     node,
     prometheus: prometheus?.daemon,
     product: new Product(workspace, webhookPort, prometheus?.url),
-    host: { stop, outliveOwner: () => void process.off('disconnect', exit) },
+    host: { stop, outliveOwner: () => void process.off('disconnect', ownerGone) },
   });
   const addresses: Addresses = {
     ...traefik,
@@ -66,20 +68,25 @@ async function start(workspace: Workspace): Promise<void> {
   writeFileSync(workspace.path('addresses.json'), JSON.stringify(addresses));
 }
 
-/** Leaves the programs and the folder to the shells that wait for our death. */
-function exit(): never {
-  process.exit();
-}
-
-/** Ends the programs first, so that the caller knows they are gone. */
+/** Ends the programs and removes the folder. If we are killed instead, the shells that wait for our death do it. */
 async function stop(): Promise<void> {
   await killAllDaemons();
-  setImmediate(exit);
+  rmSync(workspace.folder, { recursive: true, force: true, maxRetries: 3 });
+  cancelRemoval();
+  // After the caller has had its answer.
+  setImmediate(() => process.exit());
 }
 
-process.on('disconnect', exit);
-if (!process.connected) exit();
-await start(new Workspace(process.argv[2] ?? '')).then(
-  () => tell({ ready: true }),
-  (error: Error) => tell({ error: error.message }),
-);
+function ownerGone(): void {
+  void stop();
+}
+
+if (process.connected) {
+  process.on('disconnect', ownerGone);
+  await start().then(
+    () => tell({ ready: true }),
+    (error: Error) => tell({ error: error.message }),
+  );
+} else {
+  ownerGone();
+}

@@ -37,7 +37,8 @@ export function shellSetup({ workspace, addresses }: Sandbox): string[] {
   return [
     `export KUBECONFIG='${workspace.kubeconfig()}'`,
     `export PATH='${workspace.path('bin')}':"$PATH"`,
-    `export GATEWAY=${addresses.gatewayUrl} PROMETHEUS=${addresses.prometheusUrl}`,
+    `export GATEWAY=${addresses.gatewayUrl}`,
+    ...(addresses.prometheusUrl ? [`export PROMETHEUS=${addresses.prometheusUrl}`] : []),
     `export SANDBOX_LOGS='${workspace.path('logs')}'`,
   ];
 }

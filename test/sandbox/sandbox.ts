@@ -1,5 +1,5 @@
 import { fork } from 'node:child_process';
-import { closeSync, mkdtempSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdtempSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Api } from './api.ts';
@@ -77,8 +77,9 @@ export class Sandbox {
     return this.#host.outliveOwner();
   }
 
-  stop(): Promise<void> {
-    return this.#host.stop();
+  /** Stopping a sandbox that is already gone succeeds. */
+  async stop(): Promise<void> {
+    if (existsSync(this.workspace.folder)) await this.#host.stop();
   }
 }
 

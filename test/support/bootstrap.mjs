@@ -2,7 +2,7 @@
 // Makes a fresh clone ready (dependencies, build), then calls `main(arguments)` of a TypeScript module and exits
 // with its result. Plain JavaScript with no dependencies, since it runs before any are installed.
 import { spawnSync } from 'node:child_process';
-import { statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
@@ -17,8 +17,15 @@ function step(command, ...words) {
   }
 }
 
-const modified = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-if (modified('node_modules/.package-lock.json') < modified('package-lock.json')) {
+function dependenciesAreInstalled() {
+  const packagesIn = (file) => (existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')).packages : {});
+  const installed = packagesIn('node_modules/.package-lock.json');
+  return Object.entries(packagesIn('package-lock.json')).every(
+    ([path, { version, optional }]) => path === '' || optional || installed[path]?.version === version,
+  );
+}
+
+if (!dependenciesAreInstalled()) {
   console.error('Installing dependencies');
   step('npm', 'ci', '--include=dev', '--no-audit', '--no-fund');
 }

@@ -28,7 +28,7 @@ interface Fixtures {
   product: Sandbox['product'];
 }
 
-export const test = base.extend<Fixtures>({
+const clusterTest = base.extend<Fixtures>({
   sandbox: [
     async ({ skip }, use) => {
       if (shared) await use(shared);
@@ -61,6 +61,8 @@ export const test = base.extend<Fixtures>({
     if (wantsProduct) await sandbox.product.reset();
   },
 });
+
+export const test = inject('concurrentTests') ? clusterTest.concurrent : clusterTest;
 
 /** A failed test's namespace stays as it is, and what the product made of it is shown. */
 async function printEvidence(namespace: TestNamespace, testName: string): Promise<void> {

@@ -10,6 +10,7 @@ import { type Sandbox, startSandbox } from '../sandbox/sandbox.ts';
 declare module 'vitest' {
   interface ProvidedContext {
     sharedSandboxSocket: string;
+    concurrentTests?: boolean;
   }
 }
 
