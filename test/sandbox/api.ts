@@ -62,7 +62,8 @@ export class Api {
   }
 
   async list(kind: Kind, labelSelector = ''): Promise<Json[]> {
-    const list = await this.request('GET', `${pathOf(kind, this.namespace)}?${new URLSearchParams({ labelSelector })}`);
+    const query = `?labelSelector=${encodeURIComponent(labelSelector)}`;
+    const list = await this.request('GET', pathOf(kind, this.namespace) + query);
     return list.items.map((item: Json) => ({ ...typeOf(kind), ...item }));
   }
 

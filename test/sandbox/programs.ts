@@ -45,7 +45,7 @@ export async function findPrograms(names: ProgramName[], progress: (line: string
   }
   if (missing.length > 0) {
     throw new MissingProgramsError(
-      `The sandbox needs ${missing.map((name) => `${name} ${requirements[name].minimum}`.trim()).join(', ')} or newer. ` +
+      `The sandbox needs ${missing.map((name) => withMinimum(name, name)).join(', ')}. ` +
         (installer ? `${installer} could not install them. ` : 'Install micromamba and it will fetch them. ') +
         `To do it yourself, put these conda-forge packages on PATH: ${packagesFor(missing).join(' ')}`,
     );
@@ -54,8 +54,12 @@ export async function findPrograms(names: ProgramName[], progress: (line: string
 }
 
 function packagesFor(names: ProgramName[]): string[] {
-  const specs = names.map((name) => requirements[name]).map((r) => r.package + (r.minimum && `>=${r.minimum}`));
-  return [...new Set(specs)];
+  return [...new Set(names.map((name) => withMinimum(requirements[name].package, name)))];
+}
+
+function withMinimum(label: string, name: ProgramName): string {
+  const { minimum } = requirements[name];
+  return minimum ? `${label}>=${minimum}` : label;
 }
 
 function pathFolders(): string[] {
