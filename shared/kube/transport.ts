@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { checkServerIdentity } from 'node:tls';
 import { InputError } from '../errors.ts';
 import { type CallOptions, ConnectionError } from './api.ts';
 import { type Credential, Credentials, impersonationHeaders, sameTls } from './credentials.ts';
@@ -178,8 +179,9 @@ export class Transport {
     if (call.body !== undefined) headers['Content-Length'] = Buffer.byteLength(call.body);
     try {
       return (this.#secure ? https : http).request({
-        // A direct agent holds the TLS settings itself. A SOCKS agent reads them from the request.
-        ...(this.#proxy && this.#tlsOptions(tls)),
+        // A direct agent holds the TLS settings itself. A SOCKS agent reads them from the request, and
+        // reuses no connection unless it is told whether it is secure.
+        ...(this.#proxy && { ...this.#tlsOptions(tls), secureEndpoint: this.#secure }),
         agent,
         host: bareHost(this.#url),
         port: this.#url.port || (this.#secure ? 443 : 80),
@@ -210,7 +212,15 @@ export class Transport {
 
   #tlsOptions({ ca, cert, key }: Credential): https.AgentOptions {
     const { skipTLSVerify, tlsServerName } = this.#target.cluster;
-    return { ca, cert, key, rejectUnauthorized: !skipTLSVerify, ...(tlsServerName && { servername: tlsServerName }) };
+    return {
+      ca,
+      cert,
+      key,
+      rejectUnauthorized: !skipTLSVerify,
+      ...(tlsServerName && { servername: tlsServerName }),
+      // Through a SOCKS proxy, Node would check a server that is named by its address against "localhost".
+      checkServerIdentity: (_, peer) => checkServerIdentity(tlsServerName || bareHost(this.#url), peer),
+    };
   }
 
   #closedError(): ConnectionError {

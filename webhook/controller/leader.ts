@@ -211,7 +211,7 @@ export class LeaderElection {
         await handOver(signal);
       }
     };
-    await within(RELEASE_TIMEOUT_MS, undefined, handOver).catch(this.#options.onError);
+    await within(Math.min(RELEASE_TIMEOUT_MS, this.#renewDeadlineMs), undefined, handOver).catch(this.#options.onError);
   }
 }
 

@@ -165,6 +165,7 @@ export class WorkQueue {
   /** Puts an item that is not running where it belongs: in a line, on hold, or on its way out. */
   #place(item: Item): void {
     clearTimeout(item.timer);
+    item.ticket = undefined;
     const now = performance.now();
     const priority = item.wanted;
     if (!priority) {
