@@ -1,0 +1,32 @@
+/** The labels, annotations and paths that are part of the product's contract with a cluster. */
+
+export const API_GROUP = 'trafficsplit.dev';
+
+/** Label on what we generate; its value is the Service it was made for. Nothing without it is ever deleted. */
+export const SERVICE_LABEL = `${API_GROUP}/service`;
+export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
+export const MANAGER = 'trafficsplit';
+/** Label on an adopted route, which sends its writes through admission. */
+export const ROUTED_LABEL = `${API_GROUP}/routed`;
+
+/** On a route: see `RouteRecord`. */
+export const RECORD_ANNOTATION = `${API_GROUP}/record`;
+/** On a generated object: when each backend in it was made, and since when no route has named it. */
+export const STAMPS_ANNOTATION = `${API_GROUP}/stamps`;
+/** On a generated object: the labels and annotations copied from its original, so that a removal is followed too. */
+export const COPIED_ANNOTATION = `${API_GROUP}/copied`;
+/** On a Split: the changes that have not reached its history yet. */
+export const JOURNAL_ANNOTATION = `${API_GROUP}/journal`;
+
+/** On a Service: "false" opts out; "true" lets a headless one in. */
+export const ENABLED_ANNOTATION = `${API_GROUP}/enabled`;
+/** On a Service that opts out: "true" leaves its routes as they are. */
+export const KEEP_ROUTES_ANNOTATION = `${API_GROUP}/keep-routes`;
+/** On a route outside its Service's namespace: "true" lets us adopt it. */
+export const ADOPT_ANNOTATION = `${API_GROUP}/adopt`;
+
+export const ADMISSION_PATHS = {
+  deployments: '/admit/deployments',
+  routes: '/admit/routes',
+  splits: '/admit/splits',
+} as const;

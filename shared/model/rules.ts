@@ -1,0 +1,106 @@
+/** What a rule means, whichever provider carries it out. */
+import { RE2JS } from 're2js';
+import { messageOf } from '../errors.ts';
+import type { Condition, Match, Rule, Sticky } from './split.ts';
+
+/**
+ * The most specific rule first, then in list order. Gateway API ranks matches this way whatever their order, so every
+ * provider is made to: longest path, a method, most headers (all cookies are one), most query parameters.
+ */
+export function inMatchOrder(rules: readonly Rule[]): Rule[] {
+  const ranks = [
+    (match: Match): number => pathPrefixOf(match)?.length ?? 0,
+    (match: Match): number => Number(match.method !== undefined),
+    (match: Match): number => headerConditions(match).length,
+    (match: Match): number => match.query?.length ?? 0,
+  ];
+  return rules.toSorted((a, b) => ranks.map((rank) => rank(b.match) - rank(a.match)).find((gap) => gap !== 0) ?? 0);
+}
+
+/** Without a trailing slash. Undefined where any path will do. */
+export function pathPrefixOf({ pathPrefix }: Match): string | undefined {
+  return pathPrefix?.replace(/\/+$/, '') || undefined;
+}
+
+export function isUnderPrefix(path: string, prefix: string): boolean {
+  const stem = prefix.replace(/\/+$/, '');
+  return path === stem || path.startsWith(`${stem}/`);
+}
+
+export function escapeRegex(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+/** For engines that search instead of matching the whole value. It changes nothing for the others. */
+export function anchored(regex: string): string {
+  return `^(?:${regex})$`;
+}
+
+/** Why RE2 refuses the pattern; undefined if it is sound. */
+export function regexFault(regex: string): string | undefined {
+  try {
+    RE2JS.compile(regex);
+    // Providers embed the pattern in their own, which an unclosed \Q would swallow.
+    RE2JS.compile(anchored(regex));
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+export function satisfies(value: string, condition: Omit<Condition, 'name'>): boolean {
+  const { regex } = condition;
+  return regex === undefined ? value === condition.value : !regexFault(regex) && RE2JS.matches(regex, value);
+}
+
+const REGEX_TOKEN = /\\Q.*?\\E|\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|./gsu;
+const ANCHORS = new Set(['^', '$', '\\A', '\\z']);
+
+/** The pattern as it must stand inside a Cookie header: without anchors, and unable to run on into the next cookie. */
+function withinOneCookie(regex: string): string {
+  return regex.replace(REGEX_TOKEN, (token) => {
+    if (ANCHORS.has(token)) return '(?:)';
+    if (token === '.') return '[^;]';
+    if (/^\\[SDW]$/.test(token)) return `[^;${token.toLowerCase()}]`;
+    return token.startsWith('[^') ? `${token.slice(0, -1).replace(/(?<!\\)-$/, '\\-')};]` : token;
+  });
+}
+
+function cookieHeaderRegex(cookies: Condition[]): string {
+  const pairs = cookies.map(
+    ({ name, value = '', regex }) =>
+      `${escapeRegex(name)}=${regex === undefined ? escapeRegex(value) : `(?:${withinOneCookie(regex)})`}`,
+  );
+  const orders = pairs.length > 1 ? [pairs, pairs.toReversed()] : [pairs];
+  return `(?:.*;\\s*)?(?:${orders.map((order) => order.join(';(?:.*;)?\\s*')).join('|')})(?:;.*)?`;
+}
+
+/** The header conditions, with names in lower case and the cookies as one more. */
+export function headerConditions({ headers = [], cookies = [] }: Match): Condition[] {
+  const named = headers.map((header) => ({ ...header, name: header.name.toLowerCase() }));
+  return cookies.length === 0 ? named : [...named, { name: 'cookie', regex: cookieHeaderRegex(cookies) }];
+}
+
+/** Why no provider could carry the rule out; undefined if it is sound. */
+export function ruleFault({ match }: Rule): string | undefined {
+  const { headers = [], cookies = [], query = [] } = match;
+  for (const { name, regex } of [...headers, ...cookies, ...query]) {
+    const fault = regex === undefined ? undefined : regexFault(regex);
+    if (fault) return `the pattern for ${name} is not RE2 (${fault})`;
+  }
+  for (const conditions of [headerConditions(match), query]) {
+    const names = conditions.map(({ name }) => name);
+    const repeated = names.find((name, index) => names.indexOf(name) !== index);
+    if (repeated !== undefined) return `it has two conditions on ${repeated}`;
+  }
+  return undefined;
+}
+
+/** The Set-Cookie value that keeps a client on `version`. Every legal version is a legal cookie value. */
+export function stickyCookie({ cookie, ttlSeconds }: Sticky, version: string): string {
+  return `${cookie}=${version}; Path=/; HttpOnly${ttlSeconds === undefined ? '' : `; Max-Age=${ttlSeconds}`}`;
+}
+
+export function stickyMatch({ cookie }: Sticky, version: string): Match {
+  return { cookies: [{ name: cookie, value: version }] };
+}

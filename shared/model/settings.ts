@@ -1,0 +1,34 @@
+import type { ProviderName } from './split.ts';
+
+/** What an installation decides for every Split. */
+export interface Settings {
+  versionLabel: string;
+  /** Generates routes for a Split that names no provider. */
+  provider?: ProviderName;
+  clusterDomain: string;
+  istioRootNamespace: string;
+  /** What `spec.expose` may name: exact values, or patterns in which `*` stands for any text. */
+  allowHosts: string[];
+  allowGateways: string[];
+  /** How long no route must have named a backend before it is removed. */
+  drainTimeMs: number;
+  /** Empty: every namespace. */
+  watchNamespaces: string[];
+}
+
+export const DEFAULT_SETTINGS: Settings = {
+  versionLabel: 'serviceVersion',
+  clusterDomain: 'cluster.local',
+  istioRootNamespace: 'istio-system',
+  allowHosts: [],
+  allowGateways: [],
+  drainTimeMs: 30_000,
+  watchNamespaces: [],
+};
+
+const LONGEST_SETTLE_TIME_MS = 2000;
+
+/** How long a new backend exists before a route names it. Both waits cover one thing, a proxy's lag, so one setting governs both. */
+export function settleTimeMs({ drainTimeMs }: Settings): number {
+  return Math.min(LONGEST_SETTLE_TIME_MS, drainTimeMs / 2);
+}
