@@ -53,7 +53,9 @@ export function journalAfter(stored: Split | undefined, spec: SplitSpec, author:
     ...authorOf(author),
     spec,
   };
-  const waiting = readJournal(stored).filter(({ generation }) => generation > recorded && generation < entry.generation);
+  const waiting = readJournal(stored).filter(
+    ({ generation }) => generation > recorded && generation < entry.generation,
+  );
   return JSON.stringify(newestWithin([...waiting, entry], JOURNAL_LIMITS));
 }
 

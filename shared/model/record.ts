@@ -182,6 +182,7 @@ export function withRecord<T extends KubeObject>(route: T, record: RouteRecord):
 export function withoutRecord<T extends KubeObject>(route: T): T {
   const { [ROUTED_LABEL]: _label, ...labels } = route.metadata.labels ?? {};
   const { [RECORD_ANNOTATION]: _record, ...annotations } = route.metadata.annotations ?? {};
-  const orNone = (map: Record<string, string>): typeof map | undefined => (Object.keys(map).length > 0 ? map : undefined);
+  const orNone = (map: Record<string, string>): typeof map | undefined =>
+    Object.keys(map).length > 0 ? map : undefined;
   return { ...route, metadata: { ...route.metadata, labels: orNone(labels), annotations: orNone(annotations) } };
 }

@@ -64,7 +64,8 @@ export function exclusionOf(service: Service, versionLabel: string): string | un
   if (enabled === 'false') return `it is annotated ${ENABLED_ANNOTATION}: "false"`;
   if (type === 'ExternalName' || Object.keys(selector).length === 0) return 'it selects no pods';
   if (labelOf(selector, versionLabel) !== undefined) return `its selector names the label ${versionLabel}`;
-  if (clusterIP === 'None' && enabled !== 'true') return `it is headless and not annotated ${ENABLED_ANNOTATION}: "true"`;
+  if (clusterIP === 'None' && enabled !== 'true')
+    return `it is headless and not annotated ${ENABLED_ANNOTATION}: "true"`;
   return undefined;
 }
 
