@@ -1,0 +1,129 @@
+import packageJson from '../package.json' with { type: 'json' };
+import { connect, type KubeClient } from '../shared/kube/connect.ts';
+import { formatDuration } from '../shared/model/duration.ts';
+import { EXIT, ExitError } from './exit.ts';
+import { type Output, printable, type Style, styleFor } from './view/style.ts';
+
+export const PLUGIN_VERSION: string = packageJson.version;
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** What the plugin takes from the process that runs it. */
+export interface Host {
+  stdin(): NodeJS.ReadableStream & { isTTY?: boolean };
+  stdout: Output;
+  stderr: Output;
+  env: NodeJS.ProcessEnv;
+  now(): number;
+  /** From this call on, Ctrl-C aborts the signal instead of ending the process. */
+  interrupted(): AbortSignal;
+  /** Aborts once nobody reads stdout any more. */
+  outputClosed: AbortSignal;
+}
+
+export interface GlobalFlags {
+  namespace?: string;
+  context?: string;
+  kubeconfig?: string;
+  as?: string;
+  asGroups: string[];
+  timeoutMs?: number;
+}
+
+export interface DeadlineOptions {
+  /** Used when there is no --timeout. 0 is no limit. */
+  defaultMs?: number;
+  /** Completes "timed out after 30s: ...". Called when the time is up, so it can tell how far the work got. */
+  explain?: () => string;
+}
+
+/** Handed to every command. Results go to stdout; progress and warnings go to stderr. */
+export class Context {
+  readonly host: Host;
+  /** As typed, without the program's name. */
+  readonly args: readonly string[];
+  /** Filled while the arguments are parsed: read them in an action, not before. */
+  readonly flags: GlobalFlags = { asGroups: [] };
+  /** For stdout. */
+  readonly style: Style;
+  readonly #warned = new Set<string>();
+  #client?: Promise<KubeClient>;
+
+  constructor(args: readonly string[], host: Host) {
+    this.args = args;
+    this.host = host;
+    this.style = styleFor(host.stdout, host.env);
+  }
+
+  /** The kubeconfig is read on the first call, so a command that needs no cluster needs none. */
+  client(): Promise<KubeClient> {
+    const { kubeconfig, context, as, asGroups } = this.flags;
+    this.#client ??= connect({
+      kubeconfig,
+      context,
+      as,
+      asGroups,
+      env: this.host.env,
+      fieldManager: 'kubectl-trafficsplit',
+      userAgent: `kubectl-trafficsplit/${PLUGIN_VERSION}`,
+      onWarning: (warning) => this.warn(warning),
+    });
+    return this.#client;
+  }
+
+  /** The flag, else the kubeconfig context's, else `default`. */
+  async namespace(): Promise<string> {
+    return this.flags.namespace || (await this.client()).namespace;
+  }
+
+  print(...lines: string[]): void {
+    if (lines.length > 0) this.host.stdout.write(`${lines.join('\n')}\n`);
+  }
+
+  note(text: string): void {
+    this.host.stderr.write(`${printable(text)}\n`);
+  }
+
+  /** Says each thing once, however often a write is retried. */
+  warn(text: string): void {
+    if (this.#warned.has(text)) return;
+    this.#warned.add(text);
+    this.#labelled('yellow', 'Warning:', text);
+  }
+
+  error(text: string): void {
+    this.#labelled('red', 'error:', text);
+  }
+
+  /** Runs `work` until --timeout, then aborts its signal and rejects with exit code 3. */
+  async withDeadline<T>(work: (signal: AbortSignal) => Promise<T>, options: DeadlineOptions = {}): Promise<T> {
+    const { defaultMs = DEFAULT_TIMEOUT_MS, explain = () => 'the API server has not answered' } = options;
+    const limitMs = this.flags.timeoutMs ?? defaultMs;
+    const deadline = new AbortController();
+    let timer: NodeJS.Timeout | undefined;
+    const timeUp = new Promise<never>((_, reject) => {
+      if (limitMs === 0 || limitMs > LONGEST_TIMER_MS) return;
+      timer = setTimeout(() => {
+        const error = new ExitError(EXIT.timedOut, `timed out after ${formatDuration(limitMs)}: ${explain()}`);
+        reject(error);
+        deadline.abort(error);
+      }, limitMs);
+    });
+    try {
+      return await Promise.race([work(deadline.signal), timeUp]);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Ends every call in flight, so that the process can exit. */
+  async close(): Promise<void> {
+    (await this.#client?.catch(() => undefined))?.close();
+  }
+
+  #labelled(colour: 'red' | 'yellow', label: string, text: string): void {
+    const { stderr, env } = this.host;
+    stderr.write(`${styleFor(stderr, env).paint(colour, label)} ${printable(text)}\n`);
+  }
+}
