@@ -1,10 +1,8 @@
-import packageJson from '../package.json' with { type: 'json' };
 import { connect, type KubeClient } from '../shared/kube/connect.ts';
 import { formatDuration } from '../shared/model/duration.ts';
+import { VERSION } from '../shared/version.ts';
 import { EXIT, ExitError } from './exit.ts';
 import { type Output, printable, type Style, styleFor } from './view/style.ts';
-
-export const PLUGIN_VERSION: string = packageJson.version;
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -66,7 +64,7 @@ export class Context {
       asGroups,
       env: this.host.env,
       fieldManager: 'kubectl-trafficsplit',
-      userAgent: `kubectl-trafficsplit/${PLUGIN_VERSION}`,
+      userAgent: `kubectl-trafficsplit/${VERSION}`,
       onWarning: (warning) => this.warn(warning),
     });
     return this.#client;

@@ -1,8 +1,9 @@
 import { Command, CommanderError, Option } from 'commander';
 import { messageOf } from '../shared/errors.ts';
 import { parseDuration } from '../shared/model/duration.ts';
+import { VERSION } from '../shared/version.ts';
 import { COMMANDS } from './commands/index.ts';
-import { Context, type GlobalFlags, type Host, PLUGIN_VERSION } from './context.ts';
+import { Context, type GlobalFlags, type Host } from './context.ts';
 import { EXIT, exitCodeOf } from './exit.ts';
 import { examples, PROGRAM_NAME } from './help.ts';
 
@@ -52,7 +53,7 @@ export function buildProgram(context: Context): Command {
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .showHelpAfterError('Add --help for usage and examples.')
     .helpOption('-h, --help', 'show this help')
-    .version(PLUGIN_VERSION, '--version', "print the plugin's version")
+    .version(VERSION, '--version', "print the plugin's version")
     .addHelpText(
       'after',
       examples(

@@ -87,6 +87,11 @@ export class Product {
   /** Back to the shared installation with one fresh server, whatever a test did. */
   async reset(): Promise<void> {
     await this.stop();
+    // Installing keeps the choices that it finds in these.
+    const api = apiAs(this.workspace, 'admin');
+    await api.delete('MutatingWebhookConfiguration', 'trafficsplit');
+    await api.in(productNamespace).delete('ConfigMap', 'trafficsplit-config');
+    await api.in(productNamespace).delete('Secret', 'trafficsplit-notify');
     await this.install();
     await this.launch();
   }

@@ -1,0 +1,64 @@
+{{- /* Written by `npm run generate` from the TypeScript in manifests/. */}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: trafficsplit-config
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+data:
+  provider: {{ toJson $.Values.provider }}
+  watchNamespaces: {{ toJson (join "," $.Values.watchNamespaces) }}
+  versionLabel: {{ toJson $.Values.versionLabel }}
+  allowHosts: {{ toJson (join "," $.Values.allowHosts) }}
+  allowGateways: {{ toJson (join "," $.Values.allowGateways) }}
+  drainTime: {{ toJson $.Values.drainTime }}
+  prometheusUrl: {{ toJson $.Values.prometheusUrl }}
+  clusterDomain: {{ toJson $.Values.clusterDomain }}
+  istioRootNamespace: {{ toJson $.Values.istioRootNamespace }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: trafficsplit-scripts
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: trafficsplit-checks
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: trafficsplit-tls
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+{{- if $.Values.notifyUrl }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: trafficsplit-notify
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+data:
+  url: {{ toJson (b64enc $.Values.notifyUrl) }}
+  format: {{ toJson (b64enc $.Values.notifyFormat) }}
+{{- end }}

@@ -1,0 +1,339 @@
+{{- /* Written by `npm run generate` from the TypeScript in manifests/. */}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: splits.trafficsplit.dev
+  labels:
+    app.kubernetes.io/name: trafficsplit
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: trafficsplit.dev
+  scope: Namespaced
+  names:
+    kind: Split
+    listKind: SplitList
+    plural: splits
+    singular: split
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Phase
+          type: string
+          jsonPath: ".status.phase"
+        - name: Traffic
+          type: string
+          jsonPath: ".status.traffic"
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+        - name: Message
+          type: string
+          jsonPath: ".status.message"
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          description: "How the traffic of the Service of the same name divides between its versions."
+          type: object
+          properties:
+            metadata:
+              type: object
+              properties:
+                name:
+                  type: string
+                  maxLength: 63
+                  pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+            spec:
+              type: object
+              properties:
+                weights:
+                  description: "Whole numbers that total 100, 1000 or 10000. A version that is not listed has 0."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      version:
+                        type: string
+                        maxLength: 63
+                        pattern: "^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$"
+                      weight:
+                        type: integer
+                        minimum: 0
+                        maximum: 10000
+                    required:
+                      - version
+                      - weight
+                  maxItems: 16
+                  x-kubernetes-validations:
+                    - rule: "self.map(w, w.weight).sum() in [100, 1000, 10000]"
+                      message: "the weights must total 100, 1000 or 10000"
+                    - rule: "self.all(a, self.exists_one(b, a.version == b.version))"
+                      message: "list each version once"
+                epoch:
+                  description: "Change it to put weights in force again after a ramp or a relabel has moved on from them."
+                  type: integer
+                providers:
+                  description: "The providers that generate routes. Existing routes are adopted for every installed provider."
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - istio
+                      - gateway-api
+                      - smi
+                      - gloo
+                      - traefik
+                      - script
+                  maxItems: 6
+                  x-kubernetes-list-type: set
+                failover:
+                  description: "Lend an unready version's share to the others."
+                  type: boolean
+                  default: true
+                suspend:
+                  description: "Leave the routes as they are."
+                  type: boolean
+                  default: false
+                rules:
+                  description: "Requests that go to one version whatever the weights say. The most specific match wins, then the first."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 40
+                        pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                      version:
+                        type: string
+                        maxLength: 63
+                        pattern: "^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$"
+                      match:
+                        type: object
+                        properties:
+                          headers:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 128
+                                  pattern: "^[A-Za-z0-9!#$%&'*+.^_`|~-]+$"
+                                value:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: "^[^\\x00-\\x1f\\x7f]+$"
+                                regex:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: "^[^\\x00-\\x1f\\x7f]+$"
+                              required:
+                                - name
+                              x-kubernetes-validations:
+                                - rule: "has(self.value) != has(self.regex)"
+                                  message: "give either value or regex"
+                            maxItems: 8
+                            minItems: 1
+                          cookies:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 128
+                                  pattern: "^[A-Za-z0-9!#$%&'*+.^_`|~-]+$"
+                                value:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: "^[^\\x00-\\x1f\\x7f]+$"
+                                regex:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: "^[^\\x00-\\x1f\\x7f]+$"
+                              required:
+                                - name
+                              x-kubernetes-validations:
+                                - rule: "has(self.value) != has(self.regex)"
+                                  message: "give either value or regex"
+                            maxItems: 2
+                            minItems: 1
+                          query:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 128
+                                  pattern: "^[A-Za-z0-9!#$%&'*+.^_`|~-]+$"
+                                value:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: "^[^\\x00-\\x1f\\x7f]+$"
+                                regex:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: "^[^\\x00-\\x1f\\x7f]+$"
+                              required:
+                                - name
+                              x-kubernetes-validations:
+                                - rule: "has(self.value) != has(self.regex)"
+                                  message: "give either value or regex"
+                            maxItems: 8
+                            minItems: 1
+                          method:
+                            type: string
+                            enum:
+                              - GET
+                              - HEAD
+                              - POST
+                              - PUT
+                              - DELETE
+                              - CONNECT
+                              - OPTIONS
+                              - TRACE
+                              - PATCH
+                          pathPrefix:
+                            type: string
+                            maxLength: 256
+                            pattern: "^(/[-A-Za-z0-9._~!$&'()*+,;=:@%]+)*/?$"
+                            minLength: 1
+                        minProperties: 1
+                    required:
+                      - name
+                      - version
+                      - match
+                  maxItems: 16
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
+                mirror:
+                  description: "Copy a share of requests to a version and discard its answers."
+                  type: object
+                  properties:
+                    version:
+                      type: string
+                      maxLength: 63
+                      pattern: "^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$"
+                    percent:
+                      type: integer
+                      minimum: 1
+                      maximum: 100
+                  required:
+                    - version
+                    - percent
+                sticky:
+                  description: "Keep each client on its version with a cookie."
+                  type: object
+                  properties:
+                    cookie:
+                      type: string
+                      maxLength: 64
+                      pattern: "^[A-Za-z0-9_.-]+$"
+                    ttlSeconds:
+                      type: integer
+                      minimum: 1
+                      maximum: 34560000
+                  required:
+                    - cookie
+                expose:
+                  description: "Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install."
+                  type: object
+                  properties:
+                    hosts:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 253
+                        pattern: "^(\\*\\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+                      maxItems: 16
+                    gateways:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 317
+                        pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?/)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+                      maxItems: 16
+                    entryPoints:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 63
+                        pattern: "^[A-Za-z0-9_-]+$"
+                      maxItems: 16
+                    pathPrefix:
+                      type: string
+                      maxLength: 256
+                      pattern: "^(/[-A-Za-z0-9._~!$&'()*+,;=:@%]+)*/?$"
+                    port:
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                    rootHost:
+                      type: string
+                      maxLength: 253
+                      pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                phase:
+                  type: string
+                  enum:
+                    - Pending
+                    - Ready
+                    - Degraded
+                    - Failed
+                message:
+                  type: string
+                traffic:
+                  type: string
+                revision:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                versions:
+                  description: "Each version, with its ready pods, and its weights on the total of spec.weights."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                      ready:
+                        type: integer
+                      effectiveWeight:
+                        type: number
+                    x-kubernetes-preserve-unknown-fields: true
+                routes:
+                  description: "The routes that carry, pin or bypass the split."
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                findings:
+                  description: "What is wrong or worth knowing, each with its remedy."
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                history:
+                  description: "The latest changes, oldest first."
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+              x-kubernetes-preserve-unknown-fields: true
+          required:
+            - spec

@@ -1,0 +1,320 @@
+{{- /* Written by `npm run generate` from the TypeScript in manifests/. */}}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trafficsplit-controller
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+      - replicasets
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - list
+  - apiGroups:
+      - trafficsplit.dev
+    resources:
+      - splits
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+  - apiGroups:
+      - trafficsplit.dev
+    resources:
+      - splits/status
+    verbs:
+      - update
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - services
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+      - delete
+  - apiGroups:
+      - networking.istio.io
+    resources:
+      - virtualservices
+      - destinationrules
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+      - delete
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - httproutes
+      - grpcroutes
+      - backendtlspolicies
+      - referencegrants
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+{{- if (not $.Values.watchNamespaces) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trafficsplit-controller
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trafficsplit-controller
+subjects:
+  - kind: ServiceAccount
+    name: trafficsplit
+    namespace: trafficsplit-system
+{{- end }}
+{{- range $item := $.Values.watchNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: trafficsplit-controller
+  namespace: {{ toJson $item }}
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trafficsplit-controller
+subjects:
+  - kind: ServiceAccount
+    name: trafficsplit
+    namespace: trafficsplit-system
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - trafficsplit-prometheus
+      - trafficsplit-notify
+    verbs:
+      - get
+      - list
+      - watch
+  {{- if (not $.Values.tlsSecret) }}
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - trafficsplit-tls
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+      - create
+      - patch
+  {{- end }}
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    resourceNames:
+      - trafficsplit
+    verbs:
+      - get
+      - update
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    verbs:
+      - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: trafficsplit
+subjects:
+  - kind: ServiceAccount
+    name: trafficsplit
+    namespace: trafficsplit-system
+{{- if (not $.Values.tlsSecret) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trafficsplit-ca-bundle
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - mutatingwebhookconfigurations
+    resourceNames:
+      - trafficsplit
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+{{- end }}
+{{- if (not $.Values.tlsSecret) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trafficsplit-ca-bundle
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trafficsplit-ca-bundle
+subjects:
+  - kind: ServiceAccount
+    name: trafficsplit
+    namespace: trafficsplit-system
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trafficsplit-viewer
+  labels:
+    app.kubernetes.io/name: trafficsplit
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups:
+      - trafficsplit.dev
+    resources:
+      - splits
+    verbs:
+      - get
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trafficsplit-editor
+  labels:
+    app.kubernetes.io/name: trafficsplit
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups:
+      - trafficsplit.dev
+    resources:
+      - splits
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+      - delete
+  - apiGroups:
+      - trafficsplit.dev
+    resources:
+      - splits/status
+    verbs:
+      - update
+      - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: trafficsplit-settings-reader
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    resourceNames:
+      - trafficsplit-config
+    verbs:
+      - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: trafficsplit-settings-reader
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: trafficsplit-settings-reader
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: "system:authenticated"

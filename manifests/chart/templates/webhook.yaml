@@ -1,0 +1,212 @@
+{{- /* Written by `npm run generate` from the TypeScript in manifests/. */}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: trafficsplit
+  labels:
+    app.kubernetes.io/name: trafficsplit
+  {{- if $.Values.tlsSecret }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ toJson (replace "$1" $.Values.tlsSecret "trafficsplit-system/$1") }}
+  {{- end }}
+webhooks:
+  - name: deployments.trafficsplit.dev
+    clientConfig:
+      {{- if $.Values.url }}
+      url: {{ toJson (print (trimSuffix "/" $.Values.url) "/admit/deployments") }}
+      {{- end }}
+      {{- if (not $.Values.url) }}
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/deployments
+        port: 443
+      {{- end }}
+    rules:
+      - apiGroups:
+          - apps
+        resources:
+          - deployments
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+          - DELETE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+        {{- if $.Values.watchNamespaces }}
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: {{ toJson $.Values.watchNamespaces }}
+        {{- end }}
+    objectSelector:
+      matchExpressions:
+        - key: {{ toJson $.Values.versionLabel }}
+          operator: Exists
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+  {{- if (not $.Values.failOpen) }}
+  - name: keep-version-label.trafficsplit.dev
+    clientConfig:
+      {{- if $.Values.url }}
+      url: {{ toJson (print (trimSuffix "/" $.Values.url) "/admit/deployments") }}
+      {{- end }}
+      {{- if (not $.Values.url) }}
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/deployments
+        port: 443
+      {{- end }}
+    rules:
+      - apiGroups:
+          - apps
+        resources:
+          - deployments
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+        {{- if $.Values.watchNamespaces }}
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: {{ toJson $.Values.watchNamespaces }}
+        {{- end }}
+    objectSelector:
+      matchExpressions:
+        - key: {{ toJson $.Values.versionLabel }}
+          operator: Exists
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: template-lacks-version
+        expression: {{ toJson (replace "$1" $.Values.versionLabel "(has(object.metadata.labels) && '$1' in object.metadata.labels) && !((has(object.spec.template.metadata.labels) && '$1' in object.spec.template.metadata.labels) && object.spec.template.metadata.labels['$1'] == object.metadata.labels['$1'])") }}
+  {{- end }}
+  - name: routes.trafficsplit.dev
+    clientConfig:
+      {{- if $.Values.url }}
+      url: {{ toJson (print (trimSuffix "/" $.Values.url) "/admit/routes") }}
+      {{- end }}
+      {{- if (not $.Values.url) }}
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/routes
+        port: 443
+      {{- end }}
+    rules:
+      - apiGroups:
+          - networking.istio.io
+        resources:
+          - virtualservices
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+      - apiGroups:
+          - gateway.networking.k8s.io
+        resources:
+          - httproutes
+          - grpcroutes
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+        {{- if $.Values.watchNamespaces }}
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: {{ toJson $.Values.watchNamespaces }}
+        {{- end }}
+    objectSelector:
+      matchExpressions:
+        - key: trafficsplit.dev/routed
+          operator: Exists
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+  - name: splits.trafficsplit.dev
+    clientConfig:
+      {{- if $.Values.url }}
+      url: {{ toJson (print (trimSuffix "/" $.Values.url) "/admit/splits") }}
+      {{- end }}
+      {{- if (not $.Values.url) }}
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/splits
+        port: 443
+      {{- end }}
+    rules:
+      - apiGroups:
+          - trafficsplit.dev
+        resources:
+          - splits
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+        {{- if $.Values.watchNamespaces }}
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: {{ toJson $.Values.watchNamespaces }}
+        {{- end }}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1

@@ -1,0 +1,33 @@
+/** What an installation may have put in a cluster, whatever its values were. */
+import type { Address, KubeApi } from '../shared/kube/api.ts';
+import { isKind, type KubeObject } from '../shared/kube/objects.ts';
+import * as resources from '../shared/kube/resources.ts';
+import { INSTALLED_LABELS } from './metadata.ts';
+import { installedObjects } from './objects.ts';
+import { CONTROLLER_ROLE } from './rbac.ts';
+import { DEFAULT_VALUES } from './values.ts';
+
+export function addressOfInstalled(object: KubeObject): Address {
+  const resource = Object.values(resources).find((candidate) => isKind(object, candidate));
+  if (!resource) throw new Error(`${object.kind} is not a kind that is installed`);
+  return { resource, namespace: object.metadata.namespace, name: object.metadata.name };
+}
+
+/** The bindings that `--watch-namespaces` made, one in each watched namespace. */
+export async function namespaceBindings(api: KubeApi): Promise<KubeObject[]> {
+  const labelSelector = Object.entries(INSTALLED_LABELS)
+    .map(([key, text]) => `${key}=${text}`)
+    .join(',');
+  const fieldSelector = `metadata.name=${CONTROLLER_ROLE}`;
+  return (await api.list(resources.ROLE_BINDINGS, { labelSelector, fieldSelector })).items;
+}
+
+/**
+ * In the order of removal: the webhook configuration first, so that no deploy is blocked, then the server, and the CRD
+ * and our namespace last. Some may not exist.
+ */
+export async function installedAddresses(api: KubeApi): Promise<Address[]> {
+  const objects = installedObjects({ ...DEFAULT_VALUES, notifyUrl: 'any' }).toReversed();
+  const last = objects.splice(-2);
+  return [...objects, ...(await namespaceBindings(api)), ...last].map(addressOfInstalled);
+}

@@ -1,0 +1,21 @@
+import { SERVER_NAME, SYSTEM_NAMESPACE } from '../shared/installation/names.ts';
+import { apiVersionOf, type Resource } from '../shared/kube/objects.ts';
+
+/** On everything that is installed, and the selector of the server's pods. */
+export const INSTALLED_LABELS = { 'app.kubernetes.io/name': SERVER_NAME };
+
+interface Extras {
+  namespace?: unknown;
+  labels?: object;
+  annotations?: unknown;
+}
+
+/** The head of an installed object: in our namespace, unless the kind has none or `extras` says otherwise. */
+export function head(resource: Resource, name: string, extras: Extras = {}): object {
+  const { namespace = resource.namespaced ? SYSTEM_NAMESPACE : undefined, labels, annotations } = extras;
+  return {
+    apiVersion: apiVersionOf(resource),
+    kind: resource.kind,
+    metadata: { name, namespace, labels: { ...INSTALLED_LABELS, ...labels }, annotations },
+  };
+}

@@ -1,0 +1,975 @@
+# Written by `npm run generate` from the TypeScript in manifests/.
+# The image trafficsplit:0.1.0 is not published: build your own, and name it under `images` in an overlay.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: splits.trafficsplit.dev
+  labels:
+    app.kubernetes.io/name: trafficsplit
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: trafficsplit.dev
+  scope: Namespaced
+  names:
+    kind: Split
+    listKind: SplitList
+    plural: splits
+    singular: split
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Traffic
+          type: string
+          jsonPath: .status.traffic
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          description: How the traffic of the Service of the same name divides between its versions.
+          type: object
+          properties:
+            metadata:
+              type: object
+              properties:
+                name:
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+            spec:
+              type: object
+              properties:
+                weights:
+                  description: Whole numbers that total 100, 1000 or 10000. A version that is not listed has 0.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      version:
+                        type: string
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      weight:
+                        type: integer
+                        minimum: 0
+                        maximum: 10000
+                    required:
+                      - version
+                      - weight
+                  maxItems: 16
+                  x-kubernetes-validations:
+                    - rule: self.map(w, w.weight).sum() in [100, 1000, 10000]
+                      message: the weights must total 100, 1000 or 10000
+                    - rule: self.all(a, self.exists_one(b, a.version == b.version))
+                      message: list each version once
+                epoch:
+                  description: Change it to put weights in force again after a ramp or a relabel has moved on from them.
+                  type: integer
+                providers:
+                  description: The providers that generate routes. Existing routes are adopted for every installed provider.
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - istio
+                      - gateway-api
+                      - smi
+                      - gloo
+                      - traefik
+                      - script
+                  maxItems: 6
+                  x-kubernetes-list-type: set
+                failover:
+                  description: Lend an unready version's share to the others.
+                  type: boolean
+                  default: true
+                suspend:
+                  description: Leave the routes as they are.
+                  type: boolean
+                  default: false
+                rules:
+                  description: Requests that go to one version whatever the weights say. The most specific match wins, then the first.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 40
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      version:
+                        type: string
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      match:
+                        type: object
+                        properties:
+                          headers:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 128
+                                  pattern: ^[A-Za-z0-9!#$%&'*+.^_`|~-]+$
+                                value:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[^\x00-\x1f\x7f]+$
+                                regex:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[^\x00-\x1f\x7f]+$
+                              required:
+                                - name
+                              x-kubernetes-validations:
+                                - rule: has(self.value) != has(self.regex)
+                                  message: give either value or regex
+                            maxItems: 8
+                            minItems: 1
+                          cookies:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 128
+                                  pattern: ^[A-Za-z0-9!#$%&'*+.^_`|~-]+$
+                                value:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[^\x00-\x1f\x7f]+$
+                                regex:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[^\x00-\x1f\x7f]+$
+                              required:
+                                - name
+                              x-kubernetes-validations:
+                                - rule: has(self.value) != has(self.regex)
+                                  message: give either value or regex
+                            maxItems: 2
+                            minItems: 1
+                          query:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 128
+                                  pattern: ^[A-Za-z0-9!#$%&'*+.^_`|~-]+$
+                                value:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[^\x00-\x1f\x7f]+$
+                                regex:
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[^\x00-\x1f\x7f]+$
+                              required:
+                                - name
+                              x-kubernetes-validations:
+                                - rule: has(self.value) != has(self.regex)
+                                  message: give either value or regex
+                            maxItems: 8
+                            minItems: 1
+                          method:
+                            type: string
+                            enum:
+                              - GET
+                              - HEAD
+                              - POST
+                              - PUT
+                              - DELETE
+                              - CONNECT
+                              - OPTIONS
+                              - TRACE
+                              - PATCH
+                          pathPrefix:
+                            type: string
+                            maxLength: 256
+                            pattern: ^(/[-A-Za-z0-9._~!$&'()*+,;=:@%]+)*/?$
+                            minLength: 1
+                        minProperties: 1
+                    required:
+                      - name
+                      - version
+                      - match
+                  maxItems: 16
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
+                mirror:
+                  description: Copy a share of requests to a version and discard its answers.
+                  type: object
+                  properties:
+                    version:
+                      type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                    percent:
+                      type: integer
+                      minimum: 1
+                      maximum: 100
+                  required:
+                    - version
+                    - percent
+                sticky:
+                  description: Keep each client on its version with a cookie.
+                  type: object
+                  properties:
+                    cookie:
+                      type: string
+                      maxLength: 64
+                      pattern: ^[A-Za-z0-9_.-]+$
+                    ttlSeconds:
+                      type: integer
+                      minimum: 1
+                      maximum: 34560000
+                  required:
+                    - cookie
+                expose:
+                  description: Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install.
+                  type: object
+                  properties:
+                    hosts:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 253
+                        pattern: ^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      maxItems: 16
+                    gateways:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 317
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?/)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      maxItems: 16
+                    entryPoints:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9_-]+$
+                      maxItems: 16
+                    pathPrefix:
+                      type: string
+                      maxLength: 256
+                      pattern: ^(/[-A-Za-z0-9._~!$&'()*+,;=:@%]+)*/?$
+                    port:
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                    rootHost:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                phase:
+                  type: string
+                  enum:
+                    - Pending
+                    - Ready
+                    - Degraded
+                    - Failed
+                message:
+                  type: string
+                traffic:
+                  type: string
+                revision:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                versions:
+                  description: Each version, with its ready pods, and its weights on the total of spec.weights.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                      ready:
+                        type: integer
+                      effectiveWeight:
+                        type: number
+                    x-kubernetes-preserve-unknown-fields: true
+                routes:
+                  description: The routes that carry, pin or bypass the split.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                findings:
+                  description: What is wrong or worth knowing, each with its remedy.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                history:
+                  description: The latest changes, oldest first.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+              x-kubernetes-preserve-unknown-fields: true
+          required:
+            - spec
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trafficsplit-controller
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+      - replicasets
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - list
+  - apiGroups:
+      - trafficsplit.dev
+    resources:
+      - splits
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+  - apiGroups:
+      - trafficsplit.dev
+    resources:
+      - splits/status
+    verbs:
+      - update
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - services
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+      - delete
+  - apiGroups:
+      - networking.istio.io
+    resources:
+      - virtualservices
+      - destinationrules
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+      - delete
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - httproutes
+      - grpcroutes
+      - backendtlspolicies
+      - referencegrants
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trafficsplit-controller
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trafficsplit-controller
+subjects:
+  - kind: ServiceAccount
+    name: trafficsplit
+    namespace: trafficsplit-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - trafficsplit-prometheus
+      - trafficsplit-notify
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - trafficsplit-tls
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+      - create
+      - patch
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    resourceNames:
+      - trafficsplit
+    verbs:
+      - get
+      - update
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    verbs:
+      - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: trafficsplit
+subjects:
+  - kind: ServiceAccount
+    name: trafficsplit
+    namespace: trafficsplit-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trafficsplit-ca-bundle
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - mutatingwebhookconfigurations
+    resourceNames:
+      - trafficsplit
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trafficsplit-ca-bundle
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trafficsplit-ca-bundle
+subjects:
+  - kind: ServiceAccount
+    name: trafficsplit
+    namespace: trafficsplit-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trafficsplit-viewer
+  labels:
+    app.kubernetes.io/name: trafficsplit
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups:
+      - trafficsplit.dev
+    resources:
+      - splits
+    verbs:
+      - get
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trafficsplit-editor
+  labels:
+    app.kubernetes.io/name: trafficsplit
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups:
+      - trafficsplit.dev
+    resources:
+      - splits
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+      - delete
+  - apiGroups:
+      - trafficsplit.dev
+    resources:
+      - splits/status
+    verbs:
+      - update
+      - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: trafficsplit-settings-reader
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    resourceNames:
+      - trafficsplit-config
+    verbs:
+      - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: trafficsplit-settings-reader
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: trafficsplit-settings-reader
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: trafficsplit-config
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+data:
+  provider: ""
+  watchNamespaces: ""
+  versionLabel: serviceVersion
+  allowHosts: ""
+  allowGateways: ""
+  drainTime: 30s
+  prometheusUrl: ""
+  clusterDomain: cluster.local
+  istioRootNamespace: istio-system
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: trafficsplit-scripts
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: trafficsplit-checks
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: trafficsplit-tls
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+spec:
+  selector:
+    app.kubernetes.io/name: trafficsplit
+  ports:
+    - name: webhook
+      port: 443
+      targetPort: webhook
+      protocol: TCP
+    - name: metrics
+      port: 8080
+      targetPort: metrics
+      protocol: TCP
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: trafficsplit
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: trafficsplit
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8080"
+    spec:
+      serviceAccountName: trafficsplit
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: server
+          image: trafficsplit:0.1.0
+          imagePullPolicy: IfNotPresent
+          args:
+            - --port=8443
+            - --health-port=8080
+            - --shutdown-delay=5s
+            - --log-level=info
+          ports:
+            - name: webhook
+              containerPort: 8443
+              protocol: TCP
+            - name: metrics
+              containerPort: 8080
+              protocol: TCP
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: metrics
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests:
+              cpu: 100m
+              memory: 128Mi
+            limits:
+              memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop:
+                - ALL
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: trafficsplit
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: trafficsplit
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: trafficsplit
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: trafficsplit
+  unhealthyPodEvictionPolicy: AlwaysAllow
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: trafficsplit
+  labels:
+    app.kubernetes.io/name: trafficsplit
+webhooks:
+  - name: deployments.trafficsplit.dev
+    clientConfig:
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/deployments
+        port: 443
+    rules:
+      - apiGroups:
+          - apps
+        resources:
+          - deployments
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+          - DELETE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+    objectSelector:
+      matchExpressions:
+        - key: serviceVersion
+          operator: Exists
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+  - name: keep-version-label.trafficsplit.dev
+    clientConfig:
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/deployments
+        port: 443
+    rules:
+      - apiGroups:
+          - apps
+        resources:
+          - deployments
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+    objectSelector:
+      matchExpressions:
+        - key: serviceVersion
+          operator: Exists
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: template-lacks-version
+        expression: (has(object.metadata.labels) && 'serviceVersion' in object.metadata.labels) && !((has(object.spec.template.metadata.labels) && 'serviceVersion' in object.spec.template.metadata.labels) && object.spec.template.metadata.labels['serviceVersion'] == object.metadata.labels['serviceVersion'])
+  - name: routes.trafficsplit.dev
+    clientConfig:
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/routes
+        port: 443
+    rules:
+      - apiGroups:
+          - networking.istio.io
+        resources:
+          - virtualservices
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+      - apiGroups:
+          - gateway.networking.k8s.io
+        resources:
+          - httproutes
+          - grpcroutes
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+    objectSelector:
+      matchExpressions:
+        - key: trafficsplit.dev/routed
+          operator: Exists
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+  - name: splits.trafficsplit.dev
+    clientConfig:
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/splits
+        port: 443
+    rules:
+      - apiGroups:
+          - trafficsplit.dev
+        resources:
+          - splits
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1

@@ -1,0 +1,139 @@
+/** Who may do what. The server has only the verbs that it uses. */
+import {
+  NOTIFY_SECRET,
+  PROMETHEUS_SECRET,
+  SERVER_NAME,
+  SETTINGS_CONFIG_MAP,
+  SYSTEM_NAMESPACE,
+  TLS_SECRET,
+} from '../shared/installation/names.ts';
+import type { KindSpec } from '../shared/kube/objects.ts';
+import {
+  CLUSTER_ROLE_BINDINGS,
+  CLUSTER_ROLES,
+  CONFIG_MAPS,
+  DEPLOYMENTS,
+  EVENTS,
+  LEASES,
+  MUTATING_WEBHOOKS,
+  PODS,
+  REPLICA_SETS,
+  ROLE_BINDINGS,
+  ROLES,
+  SECRETS,
+  SERVICE_ACCOUNTS,
+  SERVICES,
+} from '../shared/kube/resources.ts';
+import { SPLITS } from '../shared/model/split.ts';
+import { head } from './metadata.ts';
+import { PROVIDERS } from './providers.ts';
+import { each, not, value, when } from './template.ts';
+
+/** The rights on workloads and routes: bound in the whole cluster, or in each watched namespace. */
+export const CONTROLLER_ROLE = `${SERVER_NAME}-controller`;
+const CA_BUNDLE_ROLE = `${SERVER_NAME}-ca-bundle`;
+const SETTINGS_READER_ROLE = `${SERVER_NAME}-settings-reader`;
+
+type Kind = Pick<KindSpec, 'group' | 'plural'>;
+
+const READ = ['get', 'list', 'watch'];
+const WRITE = ['create', 'update', 'patch', 'delete'];
+const SPLIT_STATUS = { group: SPLITS.group, plural: `${SPLITS.plural}/status` };
+
+/** The plurals of `kinds`, by API group. */
+export function byGroup(kinds: readonly Kind[]): { apiGroups: string[]; resources: string[] }[] {
+  return [...new Set(kinds.map(({ group }) => group))].map((group) => ({
+    apiGroups: [group],
+    resources: [...new Set(kinds.filter((kind) => kind.group === group).map(({ plural }) => plural))],
+  }));
+}
+
+function allow(verbs: string[], kinds: readonly Kind[], resourceNames?: string[]): object[] {
+  return byGroup(kinds).map((rule) => ({ ...rule, resourceNames, verbs }));
+}
+
+function grant(kind: 'Role' | 'ClusterRole', name: string, subject?: object): object {
+  return {
+    roleRef: { apiGroup: ROLES.group, kind, name },
+    subjects: [subject ?? { kind: 'ServiceAccount', name: SERVER_NAME, namespace: SYSTEM_NAMESPACE }],
+  };
+}
+
+const readOnlyKinds = PROVIDERS.flatMap((provider) => provider.readOnlyKinds ?? []);
+const writtenKinds = PROVIDERS.flatMap(({ kinds, readOnlyKinds: unwritten = [] }) =>
+  kinds.filter(({ group, plural }) => !unwritten.some((kind) => kind.group === group && kind.plural === plural)),
+);
+
+const controller = [
+  {
+    ...head(CLUSTER_ROLES, CONTROLLER_ROLE),
+    rules: [
+      ...allow(READ, [DEPLOYMENTS, REPLICA_SETS, ...readOnlyKinds]),
+      ...allow(['list'], [PODS]),
+      // No update or patch: the wanted state belongs to people and to Git.
+      ...allow([...READ, 'create'], [SPLITS]),
+      ...allow(['update', 'patch'], [SPLIT_STATUS]),
+      ...allow([...READ, ...WRITE], [SERVICES, ...writtenKinds]),
+      ...allow(['create'], [EVENTS]),
+    ],
+  },
+  when(not(value('watchNamespaces')), {
+    ...head(CLUSTER_ROLE_BINDINGS, CONTROLLER_ROLE),
+    ...grant('ClusterRole', CONTROLLER_ROLE),
+  }),
+  each(value('watchNamespaces'), (namespace) => ({
+    ...head(ROLE_BINDINGS, CONTROLLER_ROLE, { namespace }),
+    ...grant('ClusterRole', CONTROLLER_ROLE),
+  })),
+];
+
+const issuesCertificates = not(value('tlsSecret'));
+
+const housekeeping = [
+  {
+    ...head(ROLES, SERVER_NAME),
+    rules: [
+      ...allow(READ, [CONFIG_MAPS]),
+      ...allow(READ, [SECRETS], [PROMETHEUS_SECRET, NOTIFY_SECRET]),
+      // A plain create has no name to match. A server-side apply has, and brings the Secret back if it is deleted.
+      ...allow([...READ, 'update', 'create', 'patch'], [SECRETS], [TLS_SECRET]).map((rule) =>
+        when(issuesCertificates, rule),
+      ),
+      ...allow(['get', 'update'], [LEASES], [SERVER_NAME]),
+      ...allow(['create'], [LEASES]),
+    ],
+  },
+  { ...head(ROLE_BINDINGS, SERVER_NAME), ...grant('Role', SERVER_NAME) },
+  when(issuesCertificates, {
+    ...head(CLUSTER_ROLES, CA_BUNDLE_ROLE),
+    rules: allow([...READ, 'update'], [MUTATING_WEBHOOKS], [SERVER_NAME]),
+  }),
+  when(issuesCertificates, { ...head(CLUSTER_ROLE_BINDINGS, CA_BUNDLE_ROLE), ...grant('ClusterRole', CA_BUNDLE_ROLE) }),
+];
+
+function userRole(name: string, builtInRoles: string[], rules: object[]): object {
+  const labels = Object.fromEntries(builtInRoles.map((role) => [`${ROLES.group}/aggregate-to-${role}`, 'true']));
+  return { ...head(CLUSTER_ROLES, `${SERVER_NAME}-${name}`, { labels }), rules };
+}
+
+export const rbac = [
+  head(SERVICE_ACCOUNTS, SERVER_NAME),
+  ...controller,
+  ...housekeeping,
+  userRole('viewer', ['view'], allow(READ, [SPLITS])),
+  // With --direct the plugin stands in for the controller, status included.
+  userRole(
+    'editor',
+    ['edit', 'admin'],
+    [...allow([...READ, ...WRITE], [SPLITS]), ...allow(['update', 'patch'], [SPLIT_STATUS])],
+  ),
+];
+
+/** The plugin's --direct and --dry-run must plan with the server's settings, whoever runs them. */
+export const settingsReader = [
+  { ...head(ROLES, SETTINGS_READER_ROLE), rules: allow(['get'], [CONFIG_MAPS], [SETTINGS_CONFIG_MAP]) },
+  {
+    ...head(ROLE_BINDINGS, SETTINGS_READER_ROLE),
+    ...grant('Role', SETTINGS_READER_ROLE, { apiGroup: ROLES.group, kind: 'Group', name: 'system:authenticated' }),
+  },
+];

@@ -1,0 +1,98 @@
+/**
+ * Objects with holes in them. What we install is written once in this form; `fill` turns it into plain objects for
+ * given values, and helm.ts prints it as the chart's templates. Each expression therefore carries both of its meanings.
+ */
+import type { Values } from './values.ts';
+
+interface Scope {
+  values: Values;
+  /** The present element of the enclosing `each`. */
+  item?: unknown;
+}
+
+export class Expression<T = unknown> {
+  readonly evaluate: (scope: Scope) => T;
+  /** One operand in Go's template language. */
+  readonly helm: string;
+
+  constructor(evaluate: (scope: Scope) => T, helm: string) {
+    this.evaluate = evaluate;
+    this.helm = helm;
+  }
+}
+
+/** A field, a list element or a whole object that is there any number of times, none included. */
+export class Block {
+  readonly scopes: (scope: Scope) => Scope[];
+  /** The action that opens it in Go's template language. */
+  readonly helm: string;
+  readonly body: unknown;
+
+  constructor(scopes: (scope: Scope) => Scope[], helm: string, body: unknown) {
+    this.scopes = scopes;
+    this.helm = helm;
+    this.body = body;
+  }
+}
+
+/** As in Go's templates, where an empty list or map is false too. */
+function isTrue(value: unknown): boolean {
+  return typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
+}
+
+export function value<Key extends keyof Values>(key: Key): Expression<Values[Key]> {
+  return new Expression(({ values }) => values[key], `$.Values.${key}`);
+}
+
+export function not(operand: Expression): Expression<boolean> {
+  return new Expression((scope) => !isTrue(operand.evaluate(scope)), `(not ${operand.helm})`);
+}
+
+export function suffixed(text: Expression<string>, suffix: string): Expression<string> {
+  const helm = `(print (trimSuffix "/" ${text.helm}) ${JSON.stringify(suffix)})`;
+  return new Expression((scope) => text.evaluate(scope).replace(/\/$/, '') + suffix, helm);
+}
+
+/** `pattern` with `argument` in place of every `$1`. */
+export function interpolated(pattern: string, argument: Expression<string>): Expression<string> {
+  const helm = `(replace "$1" ${argument.helm} ${JSON.stringify(pattern)})`;
+  return new Expression((scope) => pattern.split('$1').join(argument.evaluate(scope)), helm);
+}
+
+export function commaSeparated(list: Expression<string[]>): Expression<string> {
+  return new Expression((scope) => list.evaluate(scope).join(','), `(join "," ${list.helm})`);
+}
+
+export function base64(text: Expression<string>): Expression<string> {
+  return new Expression((scope) => Buffer.from(text.evaluate(scope)).toString('base64'), `(b64enc ${text.helm})`);
+}
+
+export function when(condition: Expression, body: unknown): Block {
+  return new Block((scope) => (isTrue(condition.evaluate(scope)) ? [scope] : []), `if ${condition.helm}`, body);
+}
+
+/** The value, unless it is empty. */
+export function optional(key: keyof Values): Block {
+  return when(value(key), value(key));
+}
+
+export function each<T>(list: Expression<T[]>, body: (item: Expression<T>) => unknown): Block {
+  return new Block(
+    (scope) => list.evaluate(scope).map((item) => ({ ...scope, item })),
+    `range $item := ${list.helm}`,
+    body(new Expression(({ item }) => item as T, '$item')),
+  );
+}
+
+function expand(node: unknown, scope: Scope): unknown[] {
+  if (node instanceof Block) return node.scopes(scope).flatMap((inner) => expand(node.body, inner));
+  if (node instanceof Expression) return [node.evaluate(scope)];
+  if (Array.isArray(node)) return [node.flatMap((element) => expand(element, scope))];
+  if (typeof node !== 'object' || node === null) return node === undefined ? [] : [node];
+  const fields = Object.entries(node).flatMap(([key, field]) => expand(field, scope).map((filled) => [key, filled]));
+  return [Object.fromEntries(fields)];
+}
+
+export function fill(templates: unknown[], values: Values): unknown[] {
+  return templates.flatMap((template) => expand(template, { values }));
+}

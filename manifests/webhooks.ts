@@ -1,0 +1,106 @@
+/**
+ * What the API server sends us. Each `Ignore` entry does the work. The `Fail` entry after it has a condition that holds
+ * only if the work is still undone and traffic would suffer, so it refuses just those writes while we are down.
+ */
+import { EXCLUDED_NAMESPACES, SERVER_NAME, SYSTEM_NAMESPACE } from '../shared/installation/names.ts';
+import type { KindSpec } from '../shared/kube/objects.ts';
+import { DEPLOYMENTS, MUTATING_WEBHOOKS } from '../shared/kube/resources.ts';
+import { ADMISSION_PATHS, API_GROUP, RECORD_ANNOTATION, ROUTED_LABEL } from '../shared/model/labels.ts';
+import { EMPTY_RECORD } from '../shared/model/record.ts';
+import { SPLITS } from '../shared/model/split.ts';
+import { head } from './metadata.ts';
+import { PROVIDERS } from './providers.ts';
+import { byGroup } from './rbac.ts';
+import { type Block, interpolated, not, suffixed, value, when } from './template.ts';
+
+const TIMEOUT_SECONDS = 5;
+const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
+
+interface Entry {
+  /** Shows in the error of a refused write. */
+  name: string;
+  path: string;
+  kinds: readonly Pick<KindSpec, 'group' | 'plural'>[];
+  operations: string[];
+  /** Only objects with this label, before or after the write. */
+  label?: unknown;
+}
+
+const namespaceSelector = {
+  matchExpressions: [
+    { key: NAMESPACE_NAME, operator: 'NotIn', values: EXCLUDED_NAMESPACES },
+    when(value('watchNamespaces'), { key: NAMESPACE_NAME, operator: 'In', values: value('watchNamespaces') }),
+  ],
+};
+
+function entry({ name, path, kinds, operations, label }: Entry): object {
+  return {
+    name: `${name}.${API_GROUP}`,
+    // The caBundle is the server's to write. Left out here, it survives every apply.
+    clientConfig: {
+      url: when(value('url'), suffixed(value('url'), path)),
+      service: when(not(value('url')), { namespace: SYSTEM_NAMESPACE, name: SERVER_NAME, path, port: 443 }),
+    },
+    rules: byGroup(kinds).map((rule) => ({ ...rule, apiVersions: ['*'], operations, scope: 'Namespaced' })),
+    namespaceSelector,
+    objectSelector: label && { matchExpressions: [{ key: label, operator: 'Exists' }] },
+    failurePolicy: 'Ignore',
+    sideEffects: 'None',
+    timeoutSeconds: TIMEOUT_SECONDS,
+    admissionReviewVersions: ['v1'],
+  };
+}
+
+function guard(guarded: Entry, conditions: Record<string, unknown>): Block {
+  // Removing a finalizer is an update, and a deletion must never wait for us.
+  const all = { 'not-being-deleted': '!has(object.metadata.deletionTimestamp)', ...conditions };
+  const matchConditions = Object.entries(all).map(([name, expression]) => ({ name, expression }));
+  return when(not(value('failOpen')), { ...entry(guarded), failurePolicy: 'Fail', matchConditions });
+}
+
+/** CEL: whether the map at `path` exists and has this key. */
+function holds(path: string, key: string): string {
+  return `(has(${path}) && '${key}' in ${path})`;
+}
+
+const deployments = { path: ADMISSION_PATHS.deployments, kinds: [DEPLOYMENTS], label: value('versionLabel') };
+const [ownLabels, podLabels] = ['object.metadata.labels', 'object.spec.template.metadata.labels'];
+const lacksVersion = interpolated(
+  `${holds(ownLabels, '$1')} && !(${holds(podLabels, '$1')} && ${podLabels}['$1'] == ${ownLabels}['$1'])`,
+  value('versionLabel'),
+);
+
+const routes = { path: ADMISSION_PATHS.routes, label: ROUTED_LABEL };
+const [oldRecord, newRecord] = ['oldObject', 'object'].map((side) => {
+  const annotations = `${side}.metadata.annotations`;
+  return `(${holds(annotations, RECORD_ANNOTATION)} ? ${annotations}['${RECORD_ANNOTATION}'] : '')`;
+});
+const onAdoptedRoute = {
+  adopted: `!(${oldRecord} in ['', '${EMPTY_RECORD}'])`,
+  // The controller and the plugin's --direct write a new record with every change of theirs.
+  'no-new-record': `${newRecord} in ['', ${oldRecord}]`,
+};
+const routeKinds = PROVIDERS.flatMap((provider) => provider.routeKinds);
+
+export const webhookConfiguration = {
+  ...head(MUTATING_WEBHOOKS, SERVER_NAME, {
+    annotations: when(value('tlsSecret'), {
+      'cert-manager.io/inject-ca-from': interpolated(`${SYSTEM_NAMESPACE}/$1`, value('tlsSecret')),
+    }),
+  }),
+  webhooks: [
+    entry({ ...deployments, name: 'deployments', operations: ['CREATE', 'UPDATE', 'DELETE'] }),
+    guard(
+      { ...deployments, name: 'keep-version-label', operations: ['CREATE', 'UPDATE'] },
+      { 'template-lacks-version': lacksVersion },
+    ),
+    entry({ ...routes, name: 'routes', kinds: routeKinds, operations: ['CREATE', 'UPDATE'] }),
+    ...PROVIDERS.filter(({ stripsWeights }) => stripsWeights).map(({ name, routeKinds: kinds, stripsWeights }) =>
+      guard(
+        { ...routes, name: `keep-${name}-weights`, kinds, operations: ['UPDATE'] },
+        { ...onAdoptedRoute, 'strips-weights': stripsWeights },
+      ),
+    ),
+    entry({ name: 'splits', path: ADMISSION_PATHS.splits, kinds: [SPLITS], operations: ['CREATE', 'UPDATE'] }),
+  ],
+};

@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import { VALUE_FIELDS } from '../../manifests/values.ts';
+import { settingOptions } from '../../shared/installation/flags.ts';
+import type { Context } from '../context.ts';
+import { examples } from '../help.ts';
+import type { InstallFlags } from '../installation/install.ts';
+
+const DEFAULT_TIMEOUT_MS = 120_000;
+
+export function registerInstall(program: Command, context: Context): void {
+  const command = program
+    .command('install')
+    .summary('Install the server, or upgrade it in place')
+    .description(
+      'Install the server, or upgrade it in place. A flag that is left out keeps its earlier choice; ' +
+        "give it the value '' to go back to the default.",
+    )
+    .option('--image <image>', VALUE_FIELDS.image.description)
+    .option('--url <url>', VALUE_FIELDS.url.description)
+    .option('--crd-only', 'install only the CRD, and any settings given, to use the plugin with --direct and no server')
+    .option('--dry-run', 'print the YAML of a first installation; asks no cluster')
+    .option('--replicas <count>', VALUE_FIELDS.replicas.description)
+    .option('--fail-open', VALUE_FIELDS.failOpen.description)
+    .option('--no-fail-open', 'refuse those writes again');
+  for (const option of settingOptions()) command.addOption(option);
+  command
+    .option('--notify-url <url>', VALUE_FIELDS.notifyUrl.description)
+    .option('--notify-format <format>', VALUE_FIELDS.notifyFormat.description)
+    .option('--tls-secret <name>', VALUE_FIELDS.tlsSecret.description)
+    .option('--log-level <level>', VALUE_FIELDS.logLevel.description)
+    .option('--force', 'change --version-label although Splits exist')
+    .addHelpText(
+      'after',
+      examples(
+        ['Install from an image that you have built and pushed', 'install --image registry.example/trafficsplit:1'],
+        [
+          'Later, let ramps use Prometheus; all else stays',
+          'install --prometheus-url http://prometheus.monitoring:9090',
+        ],
+        ['For a server that you run beside a local cluster', 'install --url https://127.0.0.1:8443'],
+      ),
+    )
+    .action(async ({ dryRun, ...flags }: InstallFlags & { dryRun?: boolean }) => {
+      const { install, printInstallation } = await import('../installation/install.ts');
+      if (dryRun) return printInstallation(flags, context);
+      await context.withDeadline((signal) => install(flags, context, signal), {
+        defaultMs: DEFAULT_TIMEOUT_MS,
+        explain: () => 'the installation is not complete. It is safe to run the command again',
+      });
+    });
+}

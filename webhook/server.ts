@@ -1,0 +1,127 @@
+import type { RequestListener } from 'node:http';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ManagedCertificates } from '../certs/managed.ts';
+import { MountedCertificates } from '../certs/mounted.ts';
+import type { CertificateSource } from '../certs/source.ts';
+import { messageOf } from '../shared/errors.ts';
+import { SERVER_NAME, SYSTEM_NAMESPACE, TLS_SECRET } from '../shared/installation/names.ts';
+import type { InstalledSettings } from '../shared/installation/settings.ts';
+import { connect, type KubeClient } from '../shared/kube/connect.ts';
+import { VERSION } from '../shared/version.ts';
+import { LeaderElection, type Term } from './controller/leader.ts';
+import { createHealthApp } from './http/health.ts';
+import { Listener, TlsListener } from './http/listener.ts';
+import { LiveSettings } from './live-settings.ts';
+import type { ServerOptions } from './options.ts';
+import type { Logger } from './telemetry/logger.ts';
+import { Metrics } from './telemetry/metrics.ts';
+
+/** What admission and the controller are given. */
+interface Context {
+  client: KubeClient;
+  settings: LiveSettings;
+  log: Logger;
+  metrics: Metrics;
+}
+
+/** Answers the API server, on every replica. No request arrives before `settings.current` can be read. */
+function admission(_context: Context): RequestListener {
+  return (_request, response) => response.writeHead(503).end();
+}
+
+/** Runs on the leader until `signal` aborts: when the term ends, or to start again with changed settings. */
+async function control(
+  _context: Context,
+  _settings: InstalledSettings,
+  _term: Term,
+  signal: AbortSignal,
+): Promise<void> {
+  await new Promise((resolve) => signal.addEventListener('abort', resolve));
+}
+
+/** Serves until `stop` aborts, and resolves once the last request is answered and the Lease is handed over. */
+export async function runServer(options: ServerOptions, log: Logger, stop: AbortSignal): Promise<void> {
+  const client = await connect({
+    fieldManager: 'trafficsplit',
+    userAgent: `trafficsplit-webhook/${VERSION}`,
+    kubeconfig: options.kubeconfig,
+    serviceAccountDirectory: options.serviceAccountDir,
+  });
+  const metrics = new Metrics();
+  const settings = new LiveSettings(client, options.settings, log);
+  const context = { client, settings, log, metrics };
+  const certificates = certificateSource(context, options);
+
+  const webhook = new TlsListener(admission(context));
+  const unreadiness = (): string | undefined =>
+    stop.aborted ? 'shutting down' : (settings.problem() ?? certificates.problem());
+  const health = Listener.plain(createHealthApp(unreadiness, metrics.registry));
+  const port = await webhook.listen({ host: options.host, port: options.port }, '--port');
+  const healthPort = await health.listen({ host: options.host, port: options.healthPort }, '--health-port');
+  log.info({ version: VERSION, port, healthPort, apiServer: client.server }, 'listening');
+
+  // Settings and certificates are kept up for as long as a request may still come.
+  const served = new AbortController();
+  void settings.run(served.signal);
+  void settings.loaded.then(() =>
+    certificates.run(served.signal, (certificate) => {
+      webhook.useCertificate(certificate);
+      metrics.setCertificateExpiry(certificate.notAfter);
+      log.info({ notAfter: certificate.notAfter }, 'serving a certificate');
+    }),
+  );
+  const stopped = new Promise((resolve) =>
+    stop.aborted ? resolve(undefined) : stop.addEventListener('abort', resolve),
+  );
+  await Promise.race([settings.loaded, stopped]);
+  const leading = stop.aborted ? undefined : campaign(context, `${hostname()}-${port}`, options.leaseDuration, stop);
+
+  await stopped;
+  webhook.drain();
+  await Promise.all([leading, sleep(options.shutdownDelay).then(() => webhook.close())]);
+  served.abort();
+  client.close();
+  await health.close();
+}
+
+function certificateSource({ client, log }: Context, options: ServerOptions): CertificateSource {
+  const onError = (error: unknown): void => log.warn({ cause: messageOf(error) }, 'cannot keep up the certificate');
+  if (options.tlsCertFile && options.tlsKeyFile) {
+    return new MountedCertificates({ certFile: options.tlsCertFile, keyFile: options.tlsKeyFile, onError });
+  }
+  return new ManagedCertificates(client, {
+    namespace: SYSTEM_NAMESPACE,
+    secretName: TLS_SECRET,
+    configurationName: SERVER_NAME,
+    authorityLifetimeMs: options.caLifetime,
+    servingLifetimeMs: options.certLifetime,
+    trustDelayMs: options.caTrustDelay,
+    overlapMs: options.caOverlap,
+    onError,
+    onWrite: (message) => log.info(message),
+  });
+}
+
+function campaign(context: Context, identity: string, leaseMs: number | undefined, stop: AbortSignal): Promise<void> {
+  const { client, settings, log, metrics } = context;
+  const election = new LeaderElection(client, {
+    namespace: SYSTEM_NAMESPACE,
+    name: SERVER_NAME,
+    identity,
+    leaseMs,
+    onError: (error) => log.warn({ cause: messageOf(error) }, 'cannot take or keep the lead'),
+  });
+  return election.run(stop, async (term) => {
+    log.info({ holder: election.holder }, 'started leading');
+    try {
+      await settings.whileCurrent(term.signal, (current, signal) => {
+        metrics.setLeading(true);
+        return control(context, current, term, signal);
+      });
+    } finally {
+      metrics.setLeading(false);
+      log.info({ holder: election.holder }, 'stopped leading');
+    }
+  });
+}
