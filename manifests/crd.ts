@@ -1,34 +1,15 @@
 /** The Split's definition. Its schema and CEL rules refuse a bad Split even while the server is down. */
 import type { KubeObject } from '../shared/kube/objects.ts';
-import { LABEL_VALUE_PATTERN } from '../shared/model/names.ts';
 import { HTTP_METHODS, LIMITS, PROVIDER_NAMES, SPLITS } from '../shared/model/split.ts';
 import { FULL, TOTALS } from '../shared/model/weights.ts';
-
-type Schema = Record<string, unknown>;
+import { ramp } from './ramp-schema.ts';
+import { described, holds, integer, keyedBy, list, object, open, type Schema, text, version } from './schema.ts';
 
 const TOKEN = "^[A-Za-z0-9!#$%&'*+.^_`|~-]+$";
 const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 const DNS_NAME = `${DNS_LABEL}(\\.${DNS_LABEL})*`;
 const ONE_LINE = '^[^\\x00-\\x1f\\x7f]+$';
 
-const text = (maxLength: number, pattern?: string): Schema => ({ type: 'string', maxLength, pattern });
-const integer = (minimum: number, maximum: number): Schema => ({ type: 'integer', minimum, maximum });
-const list = (items: Schema, maxItems: number): Schema => ({ type: 'array', items, maxItems });
-const keyedBy = (key: string): Schema => ({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': [key] });
-const holds = (rule: string, message: string): Schema => ({ 'x-kubernetes-validations': [{ rule, message }] });
-const described = (description: string, ...parts: Schema[]): Schema => Object.assign({ description }, ...parts);
-const object = (properties: Record<string, Schema>, required?: string[]): Schema => ({
-  type: 'object',
-  properties,
-  required,
-});
-const open = (properties?: Record<string, Schema>): Schema => ({
-  type: 'object',
-  properties,
-  'x-kubernetes-preserve-unknown-fields': true,
-});
-
-const version = text(63, LABEL_VALUE_PATTERN);
 const pathPrefix = text(LIMITS.valueLength, "^(/[-A-Za-z0-9._~!$&'()*+,;=:@%]+)*/?$");
 
 const condition: Schema = {
@@ -88,6 +69,7 @@ const spec = object({
     'Keep each client on its version with a cookie.',
     object({ cookie: text(64, '^[A-Za-z0-9_.-]+$'), ttlSeconds: integer(1, 400 * 86_400) }, ['cookie']),
   ),
+  ramp,
   expose: described(
     'Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install.',
     object({
@@ -115,6 +97,9 @@ const status = open({
   }),
   routes: described('The routes that carry, pin or bypass the split.', { type: 'array', items: open() }),
   findings: described('What is wrong or worth knowing, each with its remedy.', { type: 'array', items: open() }),
+  ramp: described('The latest ramp: its phase, its step and the weights that it began from.', open()),
+  rampProgress: described("The current step's clock and the last round of checks.", open()),
+  measured: described("Each version's share of requests and error rate, as Prometheus has seen them.", open()),
   history: described('The latest changes, oldest first.', { type: 'array', items: open() }),
 });
 

@@ -1,4 +1,5 @@
 import type { KubeObject, Resource } from '../kube/objects.ts';
+import type { Measured, RampProgress, RampRun, RampSpec } from '../ramp/types.ts';
 import { API_GROUP } from './labels.ts';
 import type { Weights } from './weights.ts';
 
@@ -85,6 +86,7 @@ export interface SplitSpec {
   mirror?: Mirror;
   sticky?: Sticky;
   expose?: Expose;
+  ramp?: RampSpec;
 }
 
 export type Phase = 'Pending' | 'Ready' | 'Degraded' | 'Failed';
@@ -192,6 +194,7 @@ export interface Handover {
 export interface Decisions {
   settled?: Settled;
   handovers?: Handover[];
+  ramp?: RampRun;
 }
 
 export interface SplitStatus extends Decisions {
@@ -205,6 +208,8 @@ export interface SplitStatus extends Decisions {
   versions?: VersionStatus[];
   routes?: RouteStatus[];
   findings?: Finding[];
+  rampProgress?: RampProgress;
+  measured?: Measured;
   /** The gate before first adoption has been passed. */
   adopted?: true;
   /** Since when the Service, or every version, has been missing. */
