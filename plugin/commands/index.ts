@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Context } from '../context.ts';
 import { registerInstall } from './install.ts';
+import { registerScript } from './script.ts';
 
 /** Adds one command to the program. All of these run at every start, so what is heavy is imported in the action. */
 export type Register = (program: Command, context: Context) => void;
@@ -11,5 +12,5 @@ export const COMMANDS: Record<string, Register[]> = {
   'Roll out in steps:': [],
   'Look and wait:': [],
   'Recover:': [],
-  'Set up:': [registerInstall],
+  'Set up:': [registerInstall, registerScript],
 };

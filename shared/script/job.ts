@@ -36,5 +36,5 @@ export interface ScriptOutcome {
 export const PROGRESS = { line: 0, busy: 1, cells: 2 } as const;
 
 export function describeFailure(script: string, { line, message }: ScriptFailure): string {
-  return `${script}${line === undefined ? '' : `, line ${line}`}: ${message}`;
+  return `${script}${line === undefined ? '' : `:${line}`}: ${message}`;
 }
