@@ -1,5 +1,5 @@
 import { messageOf } from '../shared/errors.ts';
-import { hasStatus } from '../shared/kube/api.ts';
+import { ApiError, hasStatus } from '../shared/kube/api.ts';
 import { backoffMs, pause } from '../shared/kube/backoff.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { Informer } from '../shared/kube/informer.ts';
@@ -177,8 +177,16 @@ export class ManagedCertificates implements CertificateSource {
       else await this.#client.create(SECRETS, secret, { signal });
     } catch (error) {
       if (resourceVersion || !hasStatus(error, 403)) throw error;
-      const remedy = `run "kubectl create secret generic ${name} -n ${namespace}", and the server will fill it`;
-      throw new Error(`Secret ${namespace}/${name} is missing and may not be created: ${remedy}`, { cause: error });
+      // Rights that are limited to one name allow no POST, but do allow an apply. That cannot be made conditional, so it
+      // brings back the Secret empty, and the replicas then race to fill it as usual.
+      const body = { apiVersion: 'v1', kind: 'Secret', metadata: { namespace, name } };
+      await this.#client
+        .patch({ resource: SECRETS, namespace, name }, { type: 'apply', body }, { signal })
+        .catch(() => {
+          const remedy = `run "kubectl create secret generic ${name} -n ${namespace}", and the server will fill it`;
+          throw new Error(`Secret ${namespace}/${name} is missing and may not be created: ${remedy}`, { cause: error });
+        });
+      throw new ApiError(409, 'Conflict', `Secret ${namespace}/${name} must be read again`);
     }
   }
 

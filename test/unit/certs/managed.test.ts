@@ -106,7 +106,7 @@ test('a re-apply that wipes the bundle and changes the host is followed', async 
 test('with no right to create the Secret, it says so, keeps its bundle, and fills an empty one', async () => {
   const { api, errors, serves } = await running();
   const bundle = bundleOf(api);
-  api.intercept = ({ method }, response) => method === 'POST' && reply(response, 403);
+  api.intercept = ({ method }, response) => ['POST', 'PATCH'].includes(method) && reply(response, 403);
   api.remove('secrets', 'tls');
   install(api);
   await eventually(() => expect(errors[0]).toMatch(/kubectl create secret generic tls -n ours/));
