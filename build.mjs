@@ -1,17 +1,27 @@
 /** Bundles the executables into dist/, or into the folder given as the first argument. Nothing there needs node_modules. */
+import { execSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { build } from 'esbuild';
 
 const root = dirname(fileURLToPath(import.meta.url));
 const outDir = resolve(process.argv[2] ?? join(root, 'dist'));
 const require = createRequire(import.meta.url);
 const SHEBANG = '#!/usr/bin/env node\n';
 const bundledPackages = new Set();
+
+// A global install from git runs this as `prepare` in a clone without dependencies, and hands down its own settings.
+if (!existsSync(join(root, 'node_modules/esbuild'))) {
+  const here = '--global=false --location=project --prefix=. --dry-run=false';
+  execSync(`npm ci ${here} --include=dev --ignore-scripts --no-audit --no-fund`, {
+    cwd: root,
+    stdio: ['ignore', 2, 2],
+  });
+}
+const { build } = await import('esbuild');
 
 /**
  * We use @kubernetes/client-node for kubeconfig and credentials alone, but its root loads a class for every Kubernetes

@@ -1,6 +1,7 @@
 /** The committed YAML, chart and monitoring files, as `npm run generate` writes them. */
 import { SERVER_NAME, SYSTEM_NAMESPACE } from '../shared/installation/names.ts';
 import { VERSION } from '../shared/version.ts';
+import { dashboard } from './dashboard.ts';
 import { helmTemplate } from './helm.ts';
 import { installedObjects, TEMPLATES } from './objects.ts';
 import { DEFAULT_VALUES, PLACEHOLDER_IMAGE, VALUE_FIELDS, type Values } from './values.ts';
@@ -77,6 +78,7 @@ export function generatedFiles(): Record<string, string> {
   return {
     'kustomization.yaml': `# ${GENERATED}\n${imageNote}\n${toYaml(kustomization)}`,
     'plain/trafficsplit.yaml': `# ${GENERATED}\n${imageNote}\n${toYaml(...installedObjects(DEFAULT_VALUES))}`,
+    'monitoring/dashboard.json': `${JSON.stringify(dashboard, null, 2)}\n`,
     ...chart(),
   };
 }

@@ -1,0 +1,84 @@
+// Usage: npm run release -- [--base-url URL] [--homepage URL] [--out FOLDER]
+// Builds the plugin, and writes the krew archive and its manifest into release/. It publishes nothing.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { parseArgs } from 'node:util';
+
+const root = resolve(import.meta.dirname, '..');
+const { name, version, description, engines } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+const PLUGIN = 'kubectl-trafficsplit.cjs';
+const FILES = [
+  PLUGIN,
+  'kubectl_complete-trafficsplit.cjs',
+  'lua-worker.cjs',
+  'glue.wasm',
+  'THIRD-PARTY-NOTICES.txt',
+  'LICENSE',
+];
+
+function readFlags() {
+  const text = { type: 'string' };
+  const { values } = parseArgs({ options: { 'base-url': text, homepage: text, out: text } });
+  for (const flag of ['base-url', 'homepage']) {
+    if (flag in values && !URL.canParse(values[flag]))
+      throw new Error(`--${flag}: ${String(values[flag])} is not a URL`);
+  }
+  return values;
+}
+
+function writeArchive(archive) {
+  const staging = mkdtempSync(join(tmpdir(), 'trafficsplit-release-'));
+  try {
+    execFileSync(process.execPath, [join(root, 'build.mjs'), staging], { stdio: 'inherit' });
+    copyFileSync(join(root, 'LICENSE'), join(staging, 'LICENSE'));
+    execFileSync('tar', ['-czf', archive, '-C', staging, ...FILES], { stdio: 'inherit' });
+  } finally {
+    rmSync(staging, { recursive: true });
+  }
+}
+
+function manifest({ uri, sha256, homepage }) {
+  return {
+    apiVersion: 'krew.googlecontainertools.github.com/v1alpha2',
+    kind: 'Plugin',
+    metadata: { name },
+    spec: {
+      version: `v${version}`,
+      homepage,
+      shortDescription: 'Split traffic between labelled Deployments',
+      description: `${description}.\n`,
+      caveats: `This plugin needs Node.js ${engines.node} on PATH.\n`,
+      // On Windows krew takes only an .exe; npm covers it.
+      platforms: [
+        {
+          selector: { matchExpressions: [{ key: 'os', operator: 'In', values: ['darwin', 'linux'] }] },
+          uri,
+          sha256,
+          bin: PLUGIN,
+        },
+      ],
+    },
+  };
+}
+
+try {
+  const { 'base-url': baseUrl, homepage, out = join(root, 'release') } = readFlags();
+  const archiveName = `kubectl-${name}-v${version}.tar.gz`;
+  const [archive, manifestFile] = [resolve(out, archiveName), resolve(out, `${name}.yaml`)];
+  mkdirSync(out, { recursive: true });
+  writeArchive(archive);
+  const sha256 = createHash('sha256').update(readFileSync(archive)).digest('hex');
+  const uri = baseUrl ? `${baseUrl.replace(/\/$/, '')}/${archiveName}` : pathToFileURL(archive).href;
+  // Not before the build, which installs the dependencies of a fresh clone.
+  const { stringify } = await import('yaml');
+  writeFileSync(manifestFile, stringify(manifest({ uri, sha256, homepage }), { version: '1.1' }));
+  console.log(`${archive}\n${manifestFile}`);
+  if (!baseUrl) console.error('The manifest names the local archive. To publish it, give --base-url.');
+} catch (error) {
+  console.error(`error: ${error.message}`);
+  process.exitCode = 1;
+}
