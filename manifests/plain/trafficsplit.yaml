@@ -251,6 +251,124 @@ spec:
                       maximum: 34560000
                   required:
                     - cookie
+                ramp:
+                  description: Shift traffic to one version step by step. It runs once; removing it while it runs aborts it.
+                  type: object
+                  properties:
+                    id:
+                      description: Change it to run the same ramp again.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                    version:
+                      description: The version whose share the steps give.
+                      type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                    from:
+                      description: The only version that gives way. By default all others do, in proportion.
+                      type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                    steps:
+                      description: "A step with pause: true lasts until that is removed."
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          percent:
+                            type: number
+                            minimum: 0
+                            maximum: 100
+                            x-kubernetes-validations:
+                              - rule: self * 100.0 + 0.000001 - double(int(self * 100.0 + 0.000001)) < 0.000002
+                                message: give at most two decimals
+                          duration:
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
+                          pause:
+                            type: boolean
+                        required:
+                          - percent
+                      maxItems: 100
+                      minItems: 1
+                    interval:
+                      description: How long a step without a duration lasts.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s')
+                          message: must be at least 1s
+                    checks:
+                      description: Such as error-rate<1%, p99<500ms or error-rate<2x.
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 96
+                        pattern: ^ *([a-z][-a-z0-9_.]{0,62}) *(<=|>=|<|>) *(-?[0-9]{1,12}(?:[.][0-9]{1,9})?)(%|ms|s|x|) *$
+                        x-kubernetes-validations:
+                          - rule: "!self.matches('^ *error-rate *[<>]') || self.matches('<=? *(?:(?:[0-9]{1,2}(?:[.][0-9]+)?|100)%|[0-9]{1,12}(?:[.][0-9]{1,9})?x) *$')"
+                            message: error-rate takes an upper limit of at most 100%, like error-rate<1%, or a multiple, like error-rate<2x
+                          - rule: "!self.matches('^ *p[0-9.]+ *[<>]') || self.matches('^ *p[1-9][0-9]?(?:[.][0-9]{1,3})? *<=? *[0-9]{1,12}(?:[.][0-9]{1,9})?(?:ms|s|x) *$')"
+                            message: a percentile from p1 to p99.999 takes an upper limit, like p99<500ms, p95<1.5s or p99<2x
+                          - rule: "!self.matches('^ *(?:error-rate|p[0-9.]+) *<[^=]') || self.matches('<.*[1-9]')"
+                            message: nothing is below 0, so the check could never pass; use <= or a higher limit
+                          - rule: "!self.matches('[<>]') || self.matches('^ *(?:error-rate|p[0-9.]+) *[<>]') || self.matches('[0-9%] *$')"
+                            message: only error-rate and percentiles such as p99 are built in; a named query takes a number or a percentage
+                      maxItems: 8
+                    minRequests:
+                      description: Fewer requests in the window count as no data.
+                      type: integer
+                      minimum: 1
+                      maximum: 1000000000
+                    failureLimit:
+                      description: Failed rounds in one step that roll back.
+                      type: integer
+                      minimum: 1
+                      maximum: 100
+                    noDataLimit:
+                      description: How long a step may go without data before it is rolled back.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s')
+                          message: must be at least 1s
+                    checkInterval:
+                      description: The time between rounds of checks.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s')
+                          message: must be at least 1s
+                    window:
+                      description: How far back a check looks, within the step.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s')
+                          message: must be at least 1s
+                    source:
+                      description: Whose metrics to read. By default it follows from the routes.
+                      type: string
+                      enum:
+                        - istio
+                        - linkerd
+                        - gloo
+                        - traefik
+                    paused:
+                      description: Stay at the present step. Checks go on.
+                      type: boolean
+                  required:
+                    - version
+                    - steps
+                  x-kubernetes-validations:
+                    - rule: "!has(self.from) || self.from != self.version"
+                      message: from must name another version
                 expose:
                   description: Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install.
                   type: object
@@ -336,6 +454,18 @@ spec:
                   items:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                ramp:
+                  description: "The latest ramp: its phase, its step and the weights that it began from."
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                rampProgress:
+                  description: The current step's clock and the last round of checks.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                measured:
+                  description: Each version's share of requests and error rate, as Prometheus has seen them.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 history:
                   description: The latest changes, oldest first.
                   type: array
