@@ -114,6 +114,8 @@ export interface VersionStatus {
   /** Has weight but cannot serve it. */
   lent?: true;
   deployments?: { name: string; uid?: string }[];
+  /** The Services and Upstreams by which routes reach it, which is how gateways name it in their metrics. */
+  backends?: string[];
   /** When its effective weight last fell to 0. */
   drainedAt?: string;
 }

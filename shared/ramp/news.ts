@@ -1,0 +1,65 @@
+/** What happened between two states of a ramp. Events, the history, notifications and the plugin all say it this way. */
+import { formatWeights, percentOf, totalOf, weightOf } from '../model/weights.ts';
+import { isActive } from './spec.ts';
+import type { RampRun } from './types.ts';
+
+export interface RampNews {
+  reason: `Ramp${'Started' | 'Step' | 'Resumed' | Exclude<RampRun['phase'], 'Starting' | 'Running'>}`;
+  type: 'Normal' | 'Warning';
+  message: string;
+  /** The ramp that it is about. */
+  run: RampRun;
+}
+
+export function describeStep({ step, steps, version, weights }: RampRun): string {
+  return `step ${step} of ${steps}: ${version} at ${percentOf(weightOf(weights, version), totalOf(weights))}%`;
+}
+
+/** One sentence for the phase that the ramp is in. */
+export function describeRun(run: RampRun): string {
+  const name = `Ramp of ${run.version}`;
+  const where = run.step === 0 ? 'before its first step' : `at step ${run.step} of ${run.steps}`;
+  const weights = formatWeights(run.weights);
+  const cause = run.message?.replace(/\.$/, '');
+  const back = `${run.step === 0 ? 'Weights are' : 'Weights are back at'} ${weights}`;
+  return {
+    Starting: `${name} started from ${formatWeights(run.origin)}`,
+    Running: `${name}, ${describeStep(run)}`,
+    Paused: `${name} paused ${where}`,
+    Completed: `${name} completed: ${weights}`,
+    RolledBack: `${name} rolled back ${where}: ${cause}. ${back}`,
+    Aborted: `${name} aborted ${where}. ${back}`,
+    Superseded: `${name} ended ${where}: ${cause}`,
+    Failed: `${name} cannot run: ${cause}. ${back}`,
+  }[run.phase];
+}
+
+function newsOf(reason: RampNews['reason'], run: RampRun, message = describeRun(run)): RampNews {
+  return { reason, type: reason === 'RampRolledBack' || reason === 'RampFailed' ? 'Warning' : 'Normal', message, run };
+}
+
+/** `before` is undefined for a new ramp. */
+function newsOfOneRamp(before: RampRun | undefined, run: RampRun): RampNews[] {
+  const news: RampNews[] = [];
+  if (!before && isActive(run)) news.push(newsOf('RampStarted', run, describeRun({ ...run, phase: 'Starting' })));
+  const hasStepped = run.step !== (before?.step ?? 0);
+  if (hasStepped && isActive(run)) news.push(newsOf('RampStep', run, describeRun({ ...run, phase: 'Running' })));
+
+  if (run.phase === 'Starting' || run.phase === 'Running') {
+    if (before?.phase === 'Paused') news.unshift(newsOf('RampResumed', run, `Ramp of ${run.version} resumed`));
+  } else if (run.phase !== before?.phase || hasStepped) {
+    news.push(newsOf(`Ramp${run.phase}`, run));
+  }
+  return news;
+}
+
+export function rampNews(before: RampRun | undefined, after: RampRun | undefined): RampNews[] {
+  if (!after) return [];
+  if (!before || before.key === after.key) return newsOfOneRamp(before, after);
+  const displaced = newsOf('RampSuperseded', {
+    ...before,
+    phase: 'Superseded',
+    message: 'another ramp took its place',
+  });
+  return [...(isActive(before) ? [displaced] : []), ...newsOfOneRamp(undefined, after)];
+}

@@ -1,0 +1,254 @@
+/** The ramp's state machine: one pure function from what is stored, a reading and the time to what comes next. */
+import { InputError } from '../errors.ts';
+import { formatDuration } from '../model/duration.ts';
+import { settledInForce } from '../model/settled.ts';
+import type { Decisions, SplitSpec, VersionStatus } from '../model/split.ts';
+import { FULL, sameShares, scaledTo, type Weights, weightOf } from '../model/weights.ts';
+import {
+  isActive,
+  isChecked,
+  isOutstanding,
+  PLUGIN_ID_PREFIX,
+  RAMP_DEFAULTS,
+  rampKey,
+  type Timing,
+  timingOf,
+  validateRamp,
+  weightsAt,
+} from './spec.ts';
+import type { CheckResult, RampPhase, RampProgress, RampRun, RampSpec, Reading, Verdict } from './types.ts';
+
+const DISPLACED_KEYS = 8;
+
+export interface RampInput {
+  spec: SplitSpec;
+  decisions: Decisions;
+  progress?: RampProgress;
+  reading?: Reading;
+  /** The settled weights; undefined while none have been chosen. */
+  weights?: Weights;
+  versions: Pick<VersionStatus, 'name' | 'state'>[];
+  /** Why the Split cannot shift traffic yet. */
+  obstacle?: string;
+  /** The routes have been seen to carry `weights`. */
+  applied: boolean;
+}
+
+export interface RampOutcome {
+  run?: RampRun;
+  progress?: RampProgress;
+  /** To be settled. Undefined: the ramp has no say. */
+  weights?: Weights;
+  wakeAt?: number;
+}
+
+/** A ramp that is under way. */
+interface Turn extends RampInput {
+  ramp: RampSpec;
+  run: RampRun;
+  progress: RampProgress;
+  timing: Timing;
+  now: number;
+}
+
+const timeOf = (milliseconds: number): string => new Date(milliseconds).toISOString();
+
+/** Moves at most one step, so that each is stored, and then routed, before the next is considered. */
+export function advanceRamp(input: RampInput, now: number): RampOutcome {
+  const { spec, decisions, weights } = input;
+  const { ramp } = spec;
+  const stored = decisions.ramp && isActive(decisions.ramp) ? decisions.ramp : undefined;
+  const settled = settledInForce(spec, decisions);
+  const holdsWeights = stored !== undefined && settled !== undefined && sameShares(settled.weights, stored.weights);
+
+  if (ramp && rampKey(ramp) !== decisions.ramp?.key && isOutstanding(spec, decisions.ramp)) {
+    if (!weights) return { run: decisions.ramp, progress: { waitingFor: 'the Split to have weights' } };
+    // The share that an unfinished ramp gave the same version is unproven, so it is nothing to roll back to.
+    const origin = holdsWeights && stored.version === ramp.version ? stored.origin : weights;
+    return proceed({ ...input, progress: {} }, ramp, newRun(ramp, origin, weights, decisions.ramp), now);
+  }
+  if (!stored) return { run: decisions.ramp, progress: input.progress };
+  if (!holdsWeights) {
+    const message = settled ? 'a Deployment was relabelled' : 'other weights were set';
+    return { run: { ...stored, phase: 'Superseded', message } };
+  }
+  if (!ramp || rampKey(ramp) !== stored.key) return ended(stored, 'Aborted');
+  return proceed(input, ramp, stored, now);
+}
+
+function newRun(ramp: RampSpec, origin: Weights, weights: Weights, earlier: RampRun | undefined): RampRun {
+  // The oldest key is the manifest's, and so the one to keep longest.
+  const [oldest, ...rest] = earlier ? [...(earlier.displaced ?? []), earlier.key] : [];
+  const remembers = oldest !== undefined && ramp.id?.startsWith(PLUGIN_ID_PREFIX);
+  return {
+    key: rampKey(ramp),
+    version: ramp.version,
+    phase: 'Starting',
+    step: 0,
+    steps: ramp.steps.length,
+    origin,
+    weights,
+    displaced: remembers ? [oldest, ...rest.slice(1 - DISPLACED_KEYS)] : undefined,
+  };
+}
+
+function ended(run: RampRun, phase: RampPhase, message?: string, progress?: RampProgress): RampOutcome {
+  const weights = phase === 'Completed' ? run.weights : run.origin;
+  const { checkedAt, checks, requests } = progress ?? {};
+  return { run: { ...run, phase, message, weights }, weights, progress: checks && { checkedAt, checks, requests } };
+}
+
+function proceed(input: RampInput, ramp: RampSpec, run: RampRun, now: number): RampOutcome {
+  try {
+    validateRamp(ramp, run.origin);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return ended(run, 'Failed', error.message);
+  }
+  const turn = { ...input, ramp, run, progress: input.progress ?? {}, timing: timingOf(ramp, run.step), now };
+  // Routes may be edited by hand meanwhile, so the step's time starts again afterwards.
+  if (input.spec.suspend) return staying(turn, { failures: turn.progress.failures }, 'the Split to be resumed');
+  return run.step === 0 ? beforeFirstStep(turn) : withinStep(turn);
+}
+
+function isPaused({ ramp, run, spec }: Turn): boolean {
+  return Boolean(spec.suspend || ramp.paused || ramp.steps[run.step - 1]?.pause);
+}
+
+function staying(turn: Turn, progress: RampProgress, waitingFor?: string, wakeAt?: number): RampOutcome {
+  const { run } = turn;
+  const unpaused = run.step === 0 ? 'Starting' : 'Running';
+  const phase = isPaused(turn) ? 'Paused' : unpaused;
+  return { run: { ...run, phase }, weights: run.weights, progress: { ...progress, waitingFor }, wakeAt };
+}
+
+function verdictOf(results: CheckResult[] = []): Verdict {
+  if (results.some(({ verdict }) => verdict === 'Fail')) return 'Fail';
+  return results.length > 0 && results.every(({ verdict }) => verdict === 'Pass') ? 'Pass' : 'NoData';
+}
+
+function describeResults(results: CheckResult[] = [], verdict: Verdict): string {
+  const chosen = results.filter((result) => result.verdict === verdict);
+  if (verdict === 'Fail') return chosen.map(({ check, value }) => `${check} failed with ${value}`).join('; ');
+  return [...new Set(chosen.map(({ value }) => value))].join('; ');
+}
+
+/** The reading, if it was taken for this very step and has not been counted yet. */
+function freshReading({ reading, run, progress }: Turn): Reading | undefined {
+  const fits = reading?.key === run.key && reading.step === run.step && reading.startedAt === progress.startedAt;
+  return fits && (progress.checkedAt === undefined || reading.at > Date.parse(progress.checkedAt))
+    ? reading
+    : undefined;
+}
+
+function hasRunOut({ timing, now }: Turn, { noDataSince }: RampProgress): boolean {
+  return noDataSince !== undefined && now - Date.parse(noDataSince) >= timing.noDataLimit;
+}
+
+function outOfTime(turn: Turn, progress: RampProgress, cause: string): RampOutcome {
+  return ended(turn.run, 'RolledBack', `no data for ${formatDuration(turn.timing.noDataLimit)}: ${cause}`, progress);
+}
+
+function beforeFirstStep(turn: Turn): RampOutcome {
+  const { ramp, run, obstacle, now } = turn;
+  if (obstacle !== undefined) return staying(turn, {}, obstacle);
+  if (ramp.paused) return staying(turn, {});
+  if (!isChecked(ramp, 0)) return nextStep(turn, {});
+
+  const reading = freshReading(turn);
+  if (!reading) return staying(turn, turn.progress, turn.progress.waitingFor ?? 'a trial of the queries');
+  const checkedAt = timeOf(reading.at);
+  if (!reading.fault) return nextStep(turn, { checkedAt });
+  if (reading.fault.permanent) return ended(run, 'Failed', reading.fault.message);
+  const progress = { checkedAt, noDataSince: turn.progress.noDataSince ?? timeOf(now) };
+  if (hasRunOut(turn, progress)) return outOfTime(turn, progress, reading.fault.message);
+  return staying(turn, progress, `data: ${reading.fault.message}`);
+}
+
+function isReady({ versions }: Turn, version: string): boolean {
+  return versions.some(({ name, state }) => name === version && state === 'Ready');
+}
+
+function withinStep(turn: Turn): RampOutcome {
+  const { ramp, run, timing, now } = turn;
+  const { failures, noDataSince } = turn.progress;
+  if (weightOf(run.weights, run.version) > 0 && !isReady(turn, run.version)) return withoutTarget(turn);
+  if (turn.progress.startedAt === undefined && (!turn.applied || turn.obstacle !== undefined)) {
+    return staying(turn, { failures, noDataSince }, turn.obstacle ?? 'the routes to take the weights');
+  }
+
+  const startedAt = turn.progress.startedAt ?? timeOf(now);
+  const endsAt = Date.parse(startedAt) + timing.duration;
+  const clock = { startedAt, endsAt: timeOf(endsAt) };
+  if (!isChecked(ramp, run.step)) {
+    if (isPaused(turn)) return staying(turn, clock);
+    return now < endsAt ? staying(turn, clock, undefined, endsAt) : leaveStep(turn, clock);
+  }
+  return underChecks({ ...turn, progress: { ...turn.progress, ...clock } }, endsAt);
+}
+
+/** Time that the target spends unready proves nothing, so the step starts again when it is back. */
+function withoutTarget(turn: Turn): RampOutcome {
+  const { run, timing, now } = turn;
+  const { failures } = turn.progress;
+  const waitingFor = `${run.version} to be ready`;
+  if (isPaused(turn)) return staying(turn, { failures }, waitingFor);
+  const progress = { failures, noDataSince: turn.progress.noDataSince ?? timeOf(now) };
+  if (hasRunOut(turn, progress)) return outOfTime(turn, progress, `${run.version} has no ready pod`);
+  return staying(turn, progress, waitingFor, Date.parse(progress.noDataSince) + timing.noDataLimit);
+}
+
+function counted({ progress, now }: Turn, { at, results, requests }: Reading): RampProgress {
+  const verdict = verdictOf(results);
+  return {
+    ...progress,
+    checkedAt: timeOf(at),
+    checks: results,
+    requests,
+    failures: verdict === 'Fail' ? (progress.failures ?? 0) + 1 : progress.failures,
+    noDataSince: verdict === 'NoData' ? (progress.noDataSince ?? timeOf(now)) : undefined,
+  };
+}
+
+/** Needs no time to wake: the monitor brings a reading every check interval, and one when the step is due. */
+function underChecks(turn: Turn, endsAt: number): RampOutcome {
+  const { ramp, run, timing, now } = turn;
+  const reading = freshReading(turn);
+  const progress = reading ? counted(turn, reading) : turn.progress;
+  const verdict = verdictOf(progress.checks);
+  if (verdict === 'Fail' && (progress.failures ?? 0) >= (ramp.failureLimit ?? RAMP_DEFAULTS.failureLimit)) {
+    return ended(run, 'RolledBack', describeResults(progress.checks, 'Fail'), progress);
+  }
+  // A pause may well outlast the day's traffic.
+  if (isPaused(turn)) return staying(turn, { ...progress, noDataSince: undefined });
+  if (progress.checkedAt === undefined) return staying(turn, progress);
+
+  if (verdict === 'NoData') {
+    const cause = describeResults(progress.checks, 'NoData');
+    // Only a new reading can end it: time that the server spent down says nothing about the version.
+    const isOver = reading !== undefined && hasRunOut(turn, progress);
+    return isOver ? outOfTime(turn, progress, cause) : staying(turn, progress, `data: ${cause}`);
+  }
+  const checkedAt = Date.parse(progress.checkedAt);
+  const isCurrent = checkedAt >= endsAt && (reading !== undefined || now - checkedAt <= timing.checkInterval);
+  return verdict === 'Pass' && isCurrent ? leaveStep(turn, progress) : staying(turn, progress);
+}
+
+function leaveStep(turn: Turn, progress: RampProgress): RampOutcome {
+  const { run, applied, obstacle } = turn;
+  if (!applied || obstacle !== undefined) return staying(turn, progress, obstacle ?? 'the routes to take the weights');
+  return run.step >= run.steps ? ended(run, 'Completed', undefined, progress) : nextStep(turn, progress);
+}
+
+function nextStep(turn: Turn, progress: RampProgress): RampOutcome {
+  const { ramp, run } = turn;
+  const weights = weightsAt(ramp, run.origin, ramp.steps[run.step]?.percent ?? 0);
+  const before = scaledTo(run.weights, FULL);
+  const unready = scaledTo(weights, FULL).find(
+    ({ version, weight }) =>
+      weight > (version === run.version ? 0 : weightOf(before, version)) && !isReady(turn, version),
+  );
+  if (unready) return staying(turn, progress, `${unready.version} to be ready`);
+  const next = { ...turn, run: { ...run, step: run.step + 1, weights } };
+  return staying(next, {}, 'the routes to take the weights');
+}

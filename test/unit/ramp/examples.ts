@@ -1,0 +1,21 @@
+/** Both the parser and the CRD must refuse each of these. */
+export const badChecks = [
+  '',
+  'error-rate',
+  'error-rate<1',
+  'error-rate>1%',
+  'error-rate<0%',
+  'error-rate<101%',
+  'error-rate<-1%',
+  'error-rate<5ms',
+  'error-rate<1%\n',
+  'p99<500',
+  'p99<1%',
+  'p100<1s',
+  'p0<1s',
+  'p999<1s',
+  'latency<500ms',
+  'queue<2x',
+  'up"}<1',
+  `${'a'.repeat(200)}<1`,
+];
