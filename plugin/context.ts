@@ -5,7 +5,7 @@ import { EXIT, ExitError } from './exit.ts';
 import { type Output, printable, type Style, styleFor } from './view/style.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** What the plugin takes from the process that runs it. */
 export interface Host {

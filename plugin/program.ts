@@ -80,7 +80,10 @@ function withoutEqualsSigns(args: readonly string[]): string[] {
 export async function run(args: readonly string[], host: Host): Promise<number> {
   const context = new Context(args, host);
   try {
-    await buildProgram(context).parseAsync(args.length > 0 ? withoutEqualsSigns(args) : ['--help'], { from: 'user' });
+    const program = buildProgram(context);
+    // Half-typed words would not get past the parser.
+    if (args[0] === '__complete') await (await import('./complete.ts')).complete(program, context, args.slice(1));
+    else await program.parseAsync(args.length > 0 ? withoutEqualsSigns(args) : ['--help'], { from: 'user' });
     return EXIT.ok;
   } catch (error) {
     // Commander has printed its own message.

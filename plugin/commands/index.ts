@@ -1,16 +1,29 @@
 import type { Command } from 'commander';
 import type { Context } from '../context.ts';
+import { registerCompletion } from './completion.ts';
+import { registerGet } from './get.ts';
+import { registerHistory } from './history.ts';
 import { registerInstall } from './install.ts';
+import { registerMirror } from './mirror.ts';
+import { registerPromote } from './promote.ts';
+import { registerResume } from './resume.ts';
+import { registerRollback } from './rollback.ts';
+import { registerRoute } from './route.ts';
 import { registerScript } from './script.ts';
+import { registerSet } from './set.ts';
+import { registerSticky } from './sticky.ts';
+import { registerSuspend } from './suspend.ts';
+import { registerUndo } from './undo.ts';
+import { registerWait } from './wait.ts';
 
 /** Adds one command to the program. All of these run at every start, so what is heavy is imported in the action. */
 export type Register = (program: Command, context: Context) => void;
 
 /** By heading, in the order of `--help`. */
 export const COMMANDS: Record<string, Register[]> = {
-  'Shift traffic:': [],
+  'Shift traffic:': [registerSet, registerPromote, registerRoute, registerMirror, registerSticky],
   'Roll out in steps:': [],
-  'Look and wait:': [],
-  'Recover:': [],
-  'Set up:': [registerInstall, registerScript],
+  'Look and wait:': [registerGet, registerHistory, registerWait],
+  'Recover:': [registerRollback, registerUndo, registerSuspend, registerResume],
+  'Set up:': [registerInstall, registerScript, registerCompletion],
 };

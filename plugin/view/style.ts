@@ -9,7 +9,7 @@ const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as c
 export type Colour = keyof typeof CODES;
 
 export interface Style {
-  paint(colour: Colour, text: string): string;
+  readonly paint: (colour: Colour, text: string) => string;
   /** Infinite in a pipe, where nothing is cut or wrapped. */
   readonly columns: number;
 }

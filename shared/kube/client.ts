@@ -64,6 +64,8 @@ export class KubeClient implements KubeApi {
   readonly namespace: string;
   /** The kubeconfig context in use; absent in a pod. */
   readonly context?: string;
+  /** The kubeconfig's name for the user, or the one impersonated. The API server may know them by another. */
+  readonly user?: string;
   readonly server: string;
   readonly #transport: Transport;
   readonly #fieldManager: string;
@@ -73,6 +75,7 @@ export class KubeClient implements KubeApi {
     this.#transport = new Transport(target, options);
     this.namespace = target.namespace;
     this.context = target.context;
+    this.user = target.impersonation.user || target.user.name;
     this.server = this.#transport.server;
     this.#fieldManager = options.fieldManager;
     this.#timeoutMs = options.requestTimeoutMs ?? 30_000;

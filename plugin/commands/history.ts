@@ -1,0 +1,61 @@
+import { type Command, Option } from 'commander';
+import type { HistoryEntry } from '../../shared/model/split.ts';
+import { formatWeights } from '../../shared/model/weights.ts';
+import type { Context } from '../context.ts';
+import { examples } from '../help.ts';
+import { serviceArgument } from '../input/arguments.ts';
+import { readSplit, subjectOf } from '../split/read.ts';
+import { isRecorded } from '../split/state.ts';
+import { type DataFormat, formatData } from '../view/objects.ts';
+import { printable, type Style, widthOf, wrap } from '../view/style.ts';
+import { table } from '../view/table.ts';
+
+const HEADING = ['REVISION', 'TIME', 'WHO', 'CHANGE', 'BEFORE', 'AFTER', 'REASON'];
+
+function rowOf(entry: HistoryEntry): string[] {
+  const { revision, time, type, user, selfReported, command, before, after, reason, summary } = entry;
+  const who = user ?? (type === 'change' && revision > 1 ? 'unknown' : 'controller');
+  const [from, to] = [formatWeights(before), formatWeights(after)];
+  // The summary adds something where the two weight columns do not tell the story.
+  const detail = type !== 'change' || from === to ? summary : undefined;
+  return [
+    String(revision),
+    time.replace(/\.\d+Z$/, 'Z'),
+    selfReported ? `${who} (self-reported)` : who,
+    command ?? type,
+    from || '-',
+    to || '-',
+    reason && detail ? `${reason} (${detail})` : (reason ?? detail ?? ''),
+  ].map(printable);
+}
+
+/** A table, or a paragraph an entry on a terminal that is too narrow for it. */
+function historyLines(history: HistoryEntry[], { columns, paint }: Style): string[] {
+  const rows = history.map(rowOf);
+  const lines = table([HEADING, ...rows]);
+  if (lines.every((line) => widthOf(line) <= columns)) return lines;
+  const indented = (text: string): string[] => wrap(text, columns - 4, '').map((line) => `    ${line}`);
+  return rows.flatMap(([revision = '', time, who, change, before, after = '', reason]) => [
+    ...wrap(`${revision.padEnd(3)} ${time}  ${change} by ${who}`, columns, '    ').map((line) => paint('bold', line)),
+    ...indented(before === after || before === '-' ? after : `${before} → ${after}`),
+    ...(reason ? indented(reason) : []),
+  ]);
+}
+
+export function registerHistory(program: Command, context: Context): void {
+  program
+    .command('history')
+    .summary('Show who changed what, and why')
+    .description('List the latest changes and failovers, oldest first, with who made each and why.')
+    .addArgument(serviceArgument())
+    .addOption(new Option('-o, --output <format>', 'print the entries in full').choices(['json', 'yaml']))
+    .addHelpText('after', examples(['See what happened', 'history web'], ['For a script', 'history web -o json']))
+    .action(async (service: string, { output }: { output?: DataFormat }) => {
+      const split = await context.withDeadline(async (signal) => readSplit(await subjectOf(context, service, signal)));
+      const history = split.status?.history ?? [];
+      if (output) context.print(await formatData(history, output));
+      else if (history.length > 0) context.print(...historyLines(history, context.style));
+      else context.note(`${service} has no history yet.`);
+      if (!isRecorded(split)) context.warn('the latest change is not listed yet: no controller has seen it');
+    });
+}

@@ -1,0 +1,60 @@
+import type { Command } from 'commander';
+import { InputError } from '../../shared/errors.ts';
+import type { Mirror } from '../../shared/model/split.ts';
+import { applyChange } from '../change/apply.ts';
+import { type Change, type ChangeOptions, withChangeOptions } from '../change/change.ts';
+import { requireReady, requireVersion } from '../change/versions.ts';
+import type { Context } from '../context.ts';
+import { examples } from '../help.ts';
+import { serviceArgument } from '../input/arguments.ts';
+import { parseShares } from '../input/shares.ts';
+
+interface MirrorOptions extends ChangeOptions {
+  off?: boolean;
+  force?: boolean;
+}
+
+function mirrorOf(word: string): Mirror {
+  const [share] = parseShares([word]);
+  if (!share || share.relative || share.weight === 0 || share.weight % 100 !== 0) {
+    throw new InputError(`${word}: a mirror takes a whole percentage from 1 to 100. --off ends it.`);
+  }
+  return { version: share.version, percent: share.weight / 100 };
+}
+
+function changeOf(service: string, word: string | undefined, { off = false, force }: MirrorOptions): Change {
+  if (off === (word !== undefined)) {
+    throw new InputError(`give either a share, as in "mirror ${service} v3=10", or --off`);
+  }
+  const mirror = word === undefined ? undefined : mirrorOf(word);
+  return {
+    command: 'mirror',
+    service,
+    edit(split) {
+      if (mirror) (force ? requireVersion : requireReady)(split, mirror.version, 'take mirrored requests');
+      return { ...split.spec, mirror };
+    },
+    needsSupport: !off,
+  };
+}
+
+export function registerMirror(program: Command, context: Context): void {
+  const command = program
+    .command('mirror')
+    .summary('Copy a share of requests to a version')
+    .description(
+      'Copy a share of requests to a version and discard its answers. Refused where a provider that carries the split cannot do it.',
+    )
+    .addArgument(serviceArgument())
+    .argument('[share]', 'VERSION=PERCENT, a whole number from 1 to 100')
+    .option('--off', 'stop mirroring')
+    .option('--force', 'accept a version that is not ready; mirroring starts once it is');
+  withChangeOptions(command)
+    .addHelpText(
+      'after',
+      examples(['Let v3 see a tenth of the requests', 'mirror web v3=10'], ['Stop', 'mirror web --off']),
+    )
+    .action(async (service: string, word: string | undefined, options: MirrorOptions) => {
+      await applyChange(context, changeOf(service, word, options), options);
+    });
+}

@@ -1,0 +1,148 @@
+import { type Command, Option } from 'commander';
+import { InputError } from '../../shared/errors.ts';
+import { fingerprint, sameJson } from '../../shared/model/json.ts';
+import { LIMITS, type Rule, type Split, type SplitSpec } from '../../shared/model/split.ts';
+import { applyChange } from '../change/apply.ts';
+import { type Change, type ChangeOptions, withChangeOptions } from '../change/change.ts';
+import { requireReady, requireVersion } from '../change/versions.ts';
+import type { Context } from '../context.ts';
+import { examples } from '../help.ts';
+import { once, quoted, repeated, serviceArgument } from '../input/arguments.ts';
+import { type MatchFlags, parseMatch } from '../input/match.ts';
+import { readSplit, subjectOf } from '../split/read.ts';
+import { isObserved, versionIn } from '../split/state.ts';
+import { type DataFormat, formatData } from '../view/objects.ts';
+import { describeMatch } from '../view/routing.ts';
+import { printable } from '../view/style.ts';
+import { table } from '../view/table.ts';
+
+interface RouteOptions extends ChangeOptions, MatchFlags {
+  name?: string;
+  remove?: string;
+  force?: boolean;
+}
+
+const RULE_NAME = /^[a-z0-9](?:[-a-z0-9]{0,38}[a-z0-9])?$/;
+
+function ruleIn({ rules }: SplitSpec, name: string): Rule | undefined {
+  return rules?.find((rule) => rule.name === name);
+}
+
+function withRule(split: Split, rule: Rule, force?: boolean): SplitSpec {
+  (force ? requireVersion : requireReady)(split, rule.version, 'take the requests of a rule');
+  const { rules = [] } = split.spec;
+  const twin = rules.find(({ name, match }) => name !== rule.name && sameJson(match, rule.match));
+  if (twin && twin.version !== rule.version) {
+    throw new InputError(
+      `the rule ${twin.name} already sends these requests to ${twin.version}. Replace it with --name ${twin.name}.`,
+    );
+  }
+  const replaced = ruleIn(split.spec, rule.name);
+  if (!replaced && rules.length >= LIMITS.rules) {
+    throw new InputError(`${split.metadata.name} has ${LIMITS.rules} rules, which is the limit. Remove one first.`);
+  }
+  return { ...split.spec, rules: replaced ? rules.with(rules.indexOf(replaced), rule) : [...rules, rule] };
+}
+
+async function addition(service: string, version: string, options: RouteOptions): Promise<Change> {
+  const match = parseMatch(options);
+  if (!match) throw new InputError('a rule needs a condition: --header, --cookie, --query, --method or --path-prefix');
+  const { name = `rule-${fingerprint(match, 6)}` } = options;
+  if (!RULE_NAME.test(name)) {
+    throw new InputError(`--name ${quoted(name)}: give up to 40 lower-case letters, digits and inner dashes`);
+  }
+  const rule = { name, version, match };
+  const { ruleFault } = await import('../../shared/model/rules.ts');
+  const fault = ruleFault(rule);
+  if (fault) throw new InputError(`the rule ${name} cannot be used: ${fault}`);
+  return {
+    command: 'route',
+    service,
+    edit: (split) => withRule(split, rule, options.force),
+    stake: (spec) => ruleIn(spec, name),
+    needsSupport: true,
+  };
+}
+
+function removal(service: string, name: string): Change {
+  return {
+    command: 'route',
+    service,
+    edit(split) {
+      const { rules = [] } = split.spec;
+      const kept = rules.filter((rule) => rule.name !== name);
+      // While a change is waiting to be applied, it may be this very removal, which --direct is now to finish.
+      if (kept.length === rules.length && isObserved(split)) {
+        const names = rules.map((rule) => rule.name).join(', ') || 'none';
+        throw new InputError(`${service} has no rule ${quoted(name)}. Its rules: ${names}.`);
+      }
+      return { ...split.spec, rules: kept.length > 0 ? kept : undefined };
+    },
+    stake: (spec) => ruleIn(spec, name),
+  };
+}
+
+async function list(context: Context, service: string, format?: DataFormat): Promise<void> {
+  const split = await context.withDeadline(async (signal) => readSplit(await subjectOf(context, service, signal)));
+  const { inMatchOrder } = await import('../../shared/model/rules.ts');
+  const rules = inMatchOrder(split.spec.rules ?? []);
+  if (format) return context.print(await formatData(rules, format));
+  if (rules.length === 0) return context.note(`${service} has no rules: every request follows the weights.`);
+  const rows = rules.map(({ name, version, match }) => [
+    name,
+    versionIn(split, version)?.state === 'Ready' ? version : `${version} (not ready: left out)`,
+    printable(describeMatch(match)),
+  ]);
+  context.print(...table([['NAME', 'VERSION', 'MATCH'], ...rows]));
+}
+
+async function route(
+  context: Context,
+  service: string,
+  version: string | undefined,
+  options: RouteOptions,
+): Promise<void> {
+  if (options.remove !== undefined) {
+    if (version !== undefined) throw new InputError(`--remove takes no version: route ${service} --remove NAME`);
+    await applyChange(context, removal(service, options.remove), options);
+  } else if (version !== undefined) {
+    await applyChange(context, await addition(service, version, options), options);
+  } else if (options.name !== undefined || parseMatch(options)) {
+    throw new InputError(`name the version that the rule leads to, as in: route ${service} v2 --header x-qa=1`);
+  } else {
+    await list(context, service, options.output);
+  }
+}
+
+export function registerRoute(program: Command, context: Context): void {
+  const ruleFlags = ['name', 'header', 'cookie', 'query', 'method', 'pathPrefix'];
+  const command = program
+    .command('route')
+    .summary('Send matching requests to one version')
+    .description(
+      'Send the requests that meet every condition to one version, whatever its weight. A condition is NAME=VALUE, matched literally, or NAME~=REGEX, an RE2 pattern for the whole value. With no version, list the rules in match order.',
+    )
+    .addArgument(serviceArgument())
+    .argument('[version]', 'where matching requests go')
+    .option('--name <name>', "the rule's name; a rule that has it is replaced", once('--name'))
+    .option('--header <condition>', 'a request header; may be repeated', repeated)
+    .option('--cookie <condition>', 'a cookie; may be given twice', repeated)
+    .option('--query <condition>', 'a query parameter; may be repeated', repeated)
+    .option('--method <method>', 'an HTTP method', once('--method'))
+    .option('--path-prefix <path>', 'whole path segments: /api takes /api/x, not /apiary', once('--path-prefix'))
+    .addOption(new Option('--remove <rule>', 'remove this rule').argParser(once('--remove')).conflicts(ruleFlags))
+    .option('--force', 'accept a version that is not ready; the rule is left out until it is');
+  withChangeOptions(command)
+    .addHelpText(
+      'after',
+      examples(
+        ['Let testers reach the API of v2', 'route web v2 --name qa --header x-qa=1 --path-prefix /api'],
+        ['Match by pattern', `route web v2 --name staff --cookie 'team~=dev|ops'`],
+        ['List the rules', 'route web'],
+        ['Remove one', 'route web --remove qa'],
+      ),
+    )
+    .action((service: string, version: string | undefined, options: RouteOptions) =>
+      route(context, service, version, options),
+    );
+}

@@ -1,0 +1,99 @@
+import { type Command, Option } from 'commander';
+import { InputError } from '../../shared/errors.ts';
+import { applyChange } from '../change/apply.ts';
+import { type ChangeOptions, withChangeOptions } from '../change/change.ts';
+import { sharesIn, weightsAfter, withWeights } from '../change/weights.ts';
+import type { Context } from '../context.ts';
+import { examples } from '../help.ts';
+import { once, repeated, serviceArgument } from '../input/arguments.ts';
+import { type ArenaFlags, parseArenaShares, parseShares, type Share, unwrapped } from '../input/shares.ts';
+import { trafficFault } from '../split/state.ts';
+
+interface SetOptions extends ChangeOptions, ArenaFlags {
+  from?: string;
+  force?: boolean;
+  name?: string;
+  servingName?: string;
+}
+
+const ARENA_NAMES = [
+  'traffic-split',
+  'trs',
+  'traffic-router',
+  'traffic-router-split',
+  'traffic-shift',
+  'traffic-shifting',
+];
+
+function serviceIn(argument: string | undefined, { name, servingName }: SetOptions): string {
+  const [service, other] = new Set([argument, name, servingName].filter((each) => each !== undefined).map(unwrapped));
+  if (!service) throw new InputError('name the Service and the weights, as in: set web v2=20');
+  if (other !== undefined) throw new InputError(`two Services are named, ${service} and ${other}. Name one.`);
+  return service;
+}
+
+function sharesOf(service: string, words: string[], options: SetOptions): Share[] {
+  const [plain, arena] = [parseShares(words), parseArenaShares(options)];
+  if (plain.length > 0 && arena.length > 0) throw new InputError("give VERSION=PERCENT or Arena's flags, not both");
+  if (plain.length + arena.length === 0) throw new InputError(`give at least one weight, as in: set ${service} v2=20`);
+  return [...plain, ...arena];
+}
+
+async function set(
+  context: Context,
+  argument: string | undefined,
+  words: string[],
+  options: SetOptions,
+): Promise<void> {
+  const service = serviceIn(argument, options);
+  const shares = sharesOf(service, words, options);
+  await applyChange(
+    context,
+    {
+      command: 'set',
+      service,
+      edit: (split) => withWeights(split, weightsAfter(split, shares, options.from), options.force),
+      stake: sharesIn,
+      fault: trafficFault,
+      repeat: (spec) => ['set', service, ...sharesIn(spec).split(' ')],
+    },
+    options,
+  );
+}
+
+export function registerSet(program: Command, context: Context): void {
+  const command = program
+    .command('set')
+    .aliases(ARENA_NAMES)
+    .summary('Give versions their shares of the traffic')
+    .description(
+      'Give versions their shares of the traffic, and return once the routes are written. Versions that are not named share the rest in proportion; one at 0 stays at 0.',
+    )
+    .addArgument(serviceArgument('[service]'))
+    .argument('[weights...]', 'VERSION=PERCENT, to two decimals, or VERSION=+PERCENT to add to its share')
+    .option('--from <version>', 'only this version gives way', once('--from'))
+    .option('--force', 'give more weight even to a version that is not ready');
+  const arena = (flags: string, description: string): Option =>
+    new Option(flags, description).helpGroup("Kubeflow Arena's forms:");
+  withChangeOptions(command)
+    .addOption(arena('--name <service>', 'the Service'))
+    .addOption(arena('-v, --version-weight <pair>', 'VERSION:PERCENT; repeat it for each version').argParser(repeated))
+    .addOption(arena('--servingName <service>', 'the Service'))
+    .addOption(
+      arena('--servingVersions <list>', 'the versions, with commas between').argParser(once('--servingVersions')),
+    )
+    .addOption(arena('--weights <list>', 'their percentages, in the same order').argParser(once('--weights')))
+    .addHelpText(
+      'after',
+      `\nAlso answers to: ${ARENA_NAMES.join(', ')}\n${examples(
+        ['Send a fifth to v2; the others share the rest', 'set web v2=20'],
+        ['Name every share', 'set web v1=70 v2=20 v3=10'],
+        ['Move five points from v1 to v3', 'set web v3=+5 --from v1'],
+        ['See which objects would change', 'set web v2=50 --dry-run'],
+        ['As with Arena', 'traffic-split --name web -v v1:70 -v v2:30'],
+      )}`,
+    )
+    .action((service: string | undefined, words: string[], options: SetOptions) =>
+      set(context, service, words, options),
+    );
+}

@@ -1,0 +1,43 @@
+/** Parsers for commander. Each throws an `InputError`. */
+import { Argument, Option } from 'commander';
+import { InputError } from '../../shared/errors.ts';
+
+const KIND_PREFIX = /^(?:svc|services?|splits?(?:\.trafficsplit\.dev)?)\//i;
+const LONGEST_QUOTE = 80;
+
+/** Text of the user's, fit to stand in a message. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
+}
+
+/** Also takes the forms that `-o name` prints, such as `service/web`. */
+export function serviceName(text: string): string {
+  const name = text.replace(KIND_PREFIX, '');
+  if (name.includes('=')) throw new InputError(`name the Service first, before ${quoted(text)}`);
+  return name;
+}
+
+/** `form` is `<service>` or `[service]`. Completion knows the argument by that name. */
+export function serviceArgument(form = '<service>'): Argument {
+  return new Argument(form, 'the Service whose traffic is split').argParser(serviceName);
+}
+
+export function revisionOption(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.argParser((text) => {
+    if (/^\d{1,15}$/.test(text)) return Number(text);
+    throw new InputError(`${option.long}: ${quoted(text)} is not a revision. The history command lists them.`);
+  });
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** For an option whose second value would otherwise replace the first unnoticed. */
+export function once(flag: string): (value: string, earlier?: string) => string {
+  return (value, earlier) => {
+    if (earlier !== undefined) throw new InputError(`${flag} may be given only once`);
+    return value;
+  };
+}

@@ -1,0 +1,56 @@
+/** A rule's conditions as people type them. */
+import { InputError } from '../../shared/errors.ts';
+import { type Condition, HTTP_METHODS, LIMITS, type Match } from '../../shared/model/split.ts';
+import { quoted } from './arguments.ts';
+
+export interface MatchFlags {
+  header?: string[];
+  cookie?: string[];
+  query?: string[];
+  method?: string;
+  pathPrefix?: string;
+}
+
+const NAME = /^[\w!#$%&'*+.^`|~-]{1,128}$/;
+const PATH = /^(?=\/)(?:\/[\w.~!$&'()*+,;=:@%-]+)*\/?$/;
+
+function conditionOf(flag: string, text: string): Condition {
+  const refusal = (why: string): InputError => new InputError(`${flag} ${quoted(text)}: ${why}`);
+  const [match, name = '', tilde, value = ''] = /^([^=]*?)(~?)=(.*)$/s.exec(text) ?? [];
+  if (match === undefined) throw refusal('write NAME=VALUE, or NAME~=REGEX');
+  if (!NAME.test(name)) throw refusal('the name may hold only letters, digits and signs such as - _ and .');
+  if (value === '') throw refusal(`the value is empty. For any value at all, write '${name}~=.+'`);
+  if (value.length > LIMITS.valueLength) throw refusal(`the value is over ${LIMITS.valueLength} characters long`);
+  if (/\p{Cc}/u.test(value)) throw refusal('the value holds a control character');
+  if (tilde) return { name, regex: value };
+  if (flag === '--cookie' && value.includes(';')) throw refusal('a cookie cannot hold ";". Give --cookie for each.');
+  if (flag === '--header' && value !== value.trim()) throw refusal('a header never begins or ends with a space');
+  return { name, value };
+}
+
+function conditionsOf(flag: string, texts: string[] | undefined, limit: number): Condition[] | undefined {
+  if (texts && texts.length > limit) throw new InputError(`a rule takes ${flag} at most ${limit} times`);
+  return texts?.map((text) => conditionOf(flag, text));
+}
+
+/** Undefined if there is no condition at all. */
+export function parseMatch(flags: MatchFlags): Match | undefined {
+  const { pathPrefix } = flags;
+  const method = flags.method?.toUpperCase();
+  if (method !== undefined && !HTTP_METHODS.some((known) => known === method)) {
+    throw new InputError(`--method ${quoted(method)}: choose one of ${HTTP_METHODS.join(', ')}`);
+  }
+  if (pathPrefix !== undefined && (pathPrefix.length > LIMITS.valueLength || !PATH.test(pathPrefix))) {
+    throw new InputError(
+      `--path-prefix ${quoted(pathPrefix)}: give a path such as /api, with no query and at most ${LIMITS.valueLength} characters`,
+    );
+  }
+  const match: Match = {
+    headers: conditionsOf('--header', flags.header, LIMITS.conditionsOfOneKind),
+    cookies: conditionsOf('--cookie', flags.cookie, LIMITS.cookies),
+    query: conditionsOf('--query', flags.query, LIMITS.conditionsOfOneKind),
+    method,
+    pathPrefix,
+  };
+  return Object.values(match).some((part) => part !== undefined) ? match : undefined;
+}

@@ -1,0 +1,56 @@
+/** What `wait` can wait for. */
+import { InputError } from '../../shared/errors.ts';
+import type { Split } from '../../shared/model/split.ts';
+import { formatWeights } from '../../shared/model/weights.ts';
+import { quoted } from '../input/arguments.ts';
+import { effectiveWeights, isObserved, routingFault, trafficFault, versionIn, versionsOf } from './state.ts';
+
+export type Goal = { kind: 'applied' } | { kind: 'ready' | 'drained'; version: string };
+
+export function parseGoal(text: string): Goal {
+  if (text === 'applied') return { kind: 'applied' };
+  const [, kind, version = ''] = /^(ready|drained)=(.+)$/.exec(text) ?? [];
+  if (kind === 'ready' || kind === 'drained') return { kind, version };
+  throw new InputError(`--for ${quoted(text)}: give applied, ready=VERSION or drained=VERSION`);
+}
+
+function unreadiness(split: Split, name: string): string | undefined {
+  const version = versionIn(split, name);
+  if (version?.state === 'Ready') return undefined;
+  if (version) return `${name} is ${version.state.toLowerCase()} (${version.ready}/${version.replicas} pods ready)`;
+  return `there is no version ${name}. The versions: ${
+    versionsOf(split)
+      .map((each) => each.name)
+      .join(', ') || 'none'
+  }.`;
+}
+
+function wayTo(split: Split, name: string): string | undefined {
+  const { rules = [], mirror } = split.spec;
+  const { weight = 0, effectiveWeight = 0 } = versionIn(split, name) ?? {};
+  if (effectiveWeight > 0) return `${name} still gets traffic: ${formatWeights(effectiveWeights(split))}`;
+  if (weight > 0) return `${name} still has weight, and gets its traffic back once it is ready`;
+  const rule = rules.find(({ version }) => version === name);
+  if (rule) return `the rule ${rule.name} still leads to ${name}`;
+  if (mirror?.version === name) return `requests are still mirrored to ${name}`;
+  const route = split.status?.routes?.find(({ role, pins }) => role === 'bypass' || pins?.includes(name));
+  if (route) return `${route.kind}/${route.name} still reaches ${name}, whatever the weights say`;
+  return routingFault(split);
+}
+
+/** What stands between the Split and the goal, the drain time aside; undefined if nothing does. */
+export function obstacleTo(goal: Goal, split: Split): string | undefined {
+  if (!isObserved(split)) return 'no controller has applied the latest change';
+  if (goal.kind === 'applied') return trafficFault(split)?.trim();
+  return goal.kind === 'ready' ? unreadiness(split, goal.version) : wayTo(split, goal.version);
+}
+
+/** When requests last could be sent to the version: by its weight, or by a rule or mirror that has since been removed. */
+export function lastReached(split: Split, name: string): number {
+  const states = (split.status?.history ?? []).filter(({ state }) => state);
+  const last = states.findLastIndex(
+    ({ state }) => state?.mirror?.version === name || state?.rules?.some(({ version }) => version === name),
+  );
+  const times = [versionIn(split, name)?.drainedAt, last < 0 ? undefined : states[last + 1]?.time];
+  return Math.max(...times.map((time) => Date.parse(time ?? '') || 0));
+}

@@ -1,0 +1,63 @@
+/** What a stored Split says about itself. */
+import { settledWeights } from '../../shared/model/settled.ts';
+import { carriesSplit, type Split, type VersionStatus } from '../../shared/model/split.ts';
+import { formatWeights, sameShares, totalOf, type Weights } from '../../shared/model/weights.ts';
+
+/** The status accounts for the present spec. */
+export function isObserved({ metadata, status }: Split): boolean {
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 1);
+}
+
+/** The history accounts for the present spec. */
+export function isRecorded({ metadata, status }: Split): boolean {
+  return (status?.recordedGeneration ?? 0) >= (metadata.generation ?? 1);
+}
+
+export function versionsOf(split: Split): VersionStatus[] {
+  return split.status?.versions ?? [];
+}
+
+export function versionIn(split: Split, name: string): VersionStatus | undefined {
+  return versionsOf(split).find((version) => version.name === name);
+}
+
+/** What is asked for now, which during a ramp is its present step. Empty while no weights have been chosen. */
+export function wantedWeights(split: Split): Weights {
+  const reported = versionsOf(split).map(({ name, weight }) => ({ version: name, weight }));
+  return isObserved(split) && totalOf(reported) > 0 ? reported : (settledWeights(split.spec, split.status) ?? []);
+}
+
+/** What the routes say. */
+export function effectiveWeights(split: Split): Weights {
+  return versionsOf(split).map(({ name, effectiveWeight }) => ({ version: name, weight: effectiveWeight }));
+}
+
+function problemsOf({ status }: Split): string {
+  const serious = (status?.findings ?? []).filter(({ severity }) => severity !== 'Warning');
+  return serious.map(({ message }) => message).join(' ') || (status?.message ?? '');
+}
+
+/** Why the routes do not follow an observed Split; undefined if they do. */
+export function routingFault(split: Split): string | undefined {
+  const { name } = split.metadata;
+  const { phase, routes = [], conditions = [] } = split.status ?? {};
+  if (split.spec.suspend) return `${name} is suspended, so its routes stay as they are until "resume ${name}".`;
+  const pinned = routes.filter(({ role }) => role === 'pinned').map((route) => `${route.kind}/${route.name}`);
+  if (pinned.length > 0 && !routes.some(carriesSplit)) {
+    return `no route carries the split: ${pinned.join(', ')} is pinned to a version. "init ${name} --take-over" makes it part of the split.`;
+  }
+  if (phase === 'Pending' || phase === 'Failed') return `${name} is ${phase}. ${problemsOf(split)}`;
+  if (!routes.some(carriesSplit)) return `no route carries the split. ${problemsOf(split)}`;
+  const applied = conditions.find(({ type }) => type === 'Applied');
+  return applied?.status === 'True'
+    ? undefined
+    : `not every route is written. ${applied?.message || problemsOf(split)}`;
+}
+
+/** Like `routingFault`, and the effective weights must be the wanted ones too. */
+export function trafficFault(split: Split): string | undefined {
+  const [wanted, effective] = [wantedWeights(split), effectiveWeights(split)];
+  const fault = routingFault(split);
+  if (fault || sameShares(wanted, effective)) return fault;
+  return `the routes say ${formatWeights(effective) || 'nothing'}, not ${formatWeights(wanted)}. ${problemsOf(split)}`;
+}

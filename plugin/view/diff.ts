@@ -1,0 +1,58 @@
+import { structuredPatch } from 'diff';
+import type { KubeObject } from '../../shared/kube/objects.ts';
+import { canonicalJson } from '../../shared/model/json.ts';
+import {
+  COPIED_ANNOTATION,
+  JOURNAL_ANNOTATION,
+  RECORD_ANNOTATION,
+  STAMPS_ANNOTATION,
+} from '../../shared/model/labels.ts';
+import { toYaml } from './objects.ts';
+import { type Colour, printable, type Style } from './style.ts';
+
+export interface ObjectChange {
+  before?: KubeObject;
+  after?: KubeObject;
+}
+
+/** Single lines of JSON, which would bury the change that they only repeat. */
+const BOOKKEEPING = new Set([
+  RECORD_ANNOTATION,
+  STAMPS_ANNOTATION,
+  COPIED_ANNOTATION,
+  JOURNAL_ANNOTATION,
+  'kubectl.kubernetes.io/last-applied-configuration',
+]);
+const COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red' };
+
+async function textOf(object: KubeObject | undefined): Promise<string> {
+  if (!object) return '';
+  const { name, namespace, labels, annotations = {} } = object.metadata;
+  const shown = Object.entries(annotations).filter(([key]) => !BOOKKEEPING.has(key));
+  const metadata = { name, namespace, labels, annotations: shown.length > 0 ? Object.fromEntries(shown) : undefined };
+  // Keys are sorted as the API server sorts them, so that only real differences show.
+  return toYaml(JSON.parse(canonicalJson({ ...object, metadata, status: undefined })));
+}
+
+async function diffOf({ before, after }: ObjectChange, { paint }: Style): Promise<string[]> {
+  const object = after ?? before;
+  const { hunks } = structuredPatch('', '', await textOf(before), await textOf(after), '', '', { context: 4 });
+  if (!object || hunks.length === 0) return [];
+  const title = [object.kind, object.metadata.namespace, object.metadata.name].filter(Boolean).join('/');
+  return [
+    paint('bold', `--- ${before ? title : '/dev/null'}`),
+    paint('bold', `+++ ${after ? title : '/dev/null'}`),
+    ...hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+      paint('cyan', `@@ -${oldLines ? oldStart : 0},${oldLines} +${newLines ? newStart : 0},${newLines} @@`),
+      ...lines.map(printable).map((line) => {
+        const colour = COLOURS[line.charAt(0)];
+        return colour ? paint(colour, line) : line;
+      }),
+    ]),
+  ];
+}
+
+/** A unified diff of each object, as YAML, without its status. Empty if nothing that a person would read changes. */
+export async function diffLines(changes: readonly ObjectChange[], style: Style): Promise<string[]> {
+  return (await Promise.all(changes.map((change) => diffOf(change, style)))).flat();
+}

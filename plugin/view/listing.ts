@@ -1,0 +1,32 @@
+/** The forms in which `get` prints Splits. */
+import { SPLITS, type Split } from '../../shared/model/split.ts';
+import type { Context } from '../context.ts';
+import { exported } from '../split/export.ts';
+import { type DataFormat, formatData, withoutManagedFields } from './objects.ts';
+import { detailLines, listLines } from './split.ts';
+
+export interface Query {
+  service?: string;
+  allNamespaces?: boolean;
+  output?: DataFormat | 'wide' | 'name';
+  watch?: boolean;
+  export?: boolean;
+}
+
+export function tableLines(context: Context, splits: Split[], query: Query): string[] {
+  const wide = query.output === 'wide';
+  if (query.service !== undefined) return splits.flatMap((split) => detailLines(split, context.style, wide));
+  return splits.length > 0 ? listLines(splits, context.style, { wide, namespaces: query.allNamespaces }) : [];
+}
+
+export async function linesOf(context: Context, splits: Split[], query: Query): Promise<string[]> {
+  const format = query.output ?? (query.export ? 'yaml' : undefined);
+  if (format === 'name') return splits.map(({ metadata }) => `split.${SPLITS.group}/${metadata.name}`);
+  if (format !== 'json' && format !== 'yaml') return tableLines(context, splits, query);
+  const items = splits.map(query.export ? exported : withoutManagedFields);
+  if (query.export && format === 'yaml') {
+    const documents = await Promise.all(items.map((item) => formatData(item, format)));
+    return documents.flatMap((document, index) => (index > 0 ? ['---', document] : [document]));
+  }
+  return [await formatData(query.service === undefined ? { apiVersion: 'v1', kind: 'List', items } : items[0], format)];
+}

@@ -1,0 +1,29 @@
+/** Rules, mirror and stickiness in words. */
+import { formatDuration } from '../../shared/model/duration.ts';
+import type { Condition, Match, Mirror, Rule, Sticky } from '../../shared/model/split.ts';
+
+export function describeMatch({ headers = [], cookies = [], query = [], method, pathPrefix }: Match): string {
+  const each = (kind: string, conditions: Condition[]): string[] =>
+    conditions.map(({ name, value, regex }) => `${kind} ${name}${regex === undefined ? `=${value}` : `~=${regex}`}`);
+  return [
+    ...(pathPrefix === undefined ? [] : [`path ${pathPrefix}`]),
+    ...(method === undefined ? [] : [`method ${method}`]),
+    ...each('header', headers),
+    ...each('cookie', cookies),
+    ...each('query', query),
+  ].join(' and ');
+}
+
+export function describeRule({ version, match }: Rule): string {
+  return `${version} when ${describeMatch(match)}`;
+}
+
+export function describeMirror(mirror: Mirror | undefined): string {
+  return mirror ? `${mirror.percent}% copied to ${mirror.version}` : 'off';
+}
+
+export function describeSticky(sticky: Sticky | undefined): string {
+  if (!sticky) return 'off';
+  const { cookie, ttlSeconds } = sticky;
+  return `cookie ${cookie}, ${ttlSeconds ? `for ${formatDuration(ttlSeconds * 1000)}` : 'until the browser closes'}`;
+}
