@@ -1,0 +1,81 @@
+/** From a target's original and a routing to what the target should hold, by way of its script. */
+import { isJsonObject, sameJson } from '../../model/json.ts';
+import type { Routing } from '../../model/record.ts';
+import { formatWeights, sameShares, scaledTo } from '../../model/weights.ts';
+import { faultOf, isTwoWay, type TargetData } from '../../script/contract.ts';
+import type { ScriptFailure, ScriptJob, ScriptOutcome } from '../../script/job.ts';
+import { objFor, serviceOf, type TwoWay, twoWayOf } from './input.ts';
+import { repointed } from './mentions.ts';
+
+/** Undefined while the job has not been run. */
+export type OutcomeOf = (job: ScriptJob) => ScriptOutcome | undefined;
+
+export type Output = { failure: ScriptFailure } | { data: TargetData; omissions: string[] };
+
+const REASON_LENGTH = 200;
+
+function omissionsOf(routing: Routing, twoWay: TwoWay | undefined, outcome: ScriptOutcome): string[] {
+  const reads = (field: string): boolean => outcome.read?.includes(field) ?? false;
+  const declared = isJsonObject(outcome.value) ? outcome.value.unsupported : undefined;
+  const omissions = Object.entries(isJsonObject(declared) ? declared : {})
+    .filter(([feature]) => ['rules', 'mirror', 'sticky'].includes(feature))
+    .map(([feature, reason]) => `the script leaves out spec.${feature}: ${String(reason).slice(0, REASON_LENGTH)}`);
+
+  for (const feature of ['mirror', 'sticky'] as const) {
+    if (routing[feature] && !reads(feature))
+      omissions.push(`spec.${feature} is left out: the script does not read obj.${feature}`);
+  }
+  const carried = reads('rules') ? routing.rules : reads('matches') ? twoWay?.rules : [];
+  for (const { name } of routing.rules?.filter((rule) => !carried?.includes(rule)) ?? []) {
+    const cause = reads('matches')
+      ? 'obj.matches can only lead to the canary, and has no method'
+      : 'the script reads neither obj.rules nor obj.matches';
+    omissions.push(`rule ${name} is left out: ${cause}`);
+  }
+  const rounded = scaledTo(routing.weights, 100);
+  if (isTwoWay(outcome) && !sameShares(rounded, routing.weights)) {
+    omissions.push(`a two-way script takes whole percentages, so the weights are ${formatWeights(rounded)}`);
+  }
+  return omissions;
+}
+
+function dataIn({ value }: ScriptOutcome): TargetData {
+  const { spec, labels, annotations } = value as TargetData;
+  return { spec: spec ?? undefined, labels: labels ?? undefined, annotations: annotations ?? undefined };
+}
+
+/** Undefined until `outcomeOf` has every run that it takes. */
+export function outputOf(
+  source: string,
+  original: TargetData,
+  routing: Routing,
+  outcomeOf: OutcomeOf,
+): Output | undefined {
+  const twoWay = twoWayOf(routing);
+  const obj = objFor(original, routing, twoWay);
+  const outcome = outcomeOf({ source, obj });
+  if (!outcome) return undefined;
+  const failure = faultOf(obj, outcome);
+  if (failure) return { failure };
+  const data = dataIn(outcome);
+  if (original.spec !== undefined && data.spec === undefined) {
+    return { failure: { message: 'it returned no spec, which would empty the target. End with: return obj.data' } };
+  }
+  const omissions = omissionsOf(routing, twoWay, outcome);
+  if (!twoWay || !(isTwoWay(outcome) || outcome.read?.includes('canaryService'))) return { data, omissions };
+
+  // A Kruise step has matches or a weight, so its scripts may ignore the weight once there are matches.
+  if (twoWay.rules.length > 0 && twoWay.canaryWeight > 0 && isTwoWay(outcome)) {
+    const weightless = outcomeOf({ source, obj: objFor(original, routing, { ...twoWay, canaryWeight: 0 }) });
+    if (!weightless) return undefined;
+    if (weightless.failure?.transient) return { failure: weightless.failure };
+    if (sameJson(weightless.value, outcome.value)) {
+      const output = outputOf(source, original, { ...routing, rules: undefined }, outcomeOf);
+      const omission = 'the rules are left out: given matches, the script ignores the weights';
+      return output && 'data' in output ? { ...output, omissions: [...output.omissions, omission] } : output;
+    }
+  }
+  const [stable, canary] = [serviceOf(routing, twoWay.stable), serviceOf(routing, twoWay.canary)];
+  const names = { namespace: routing.namespace, plain: routing.service, stable, canary };
+  return { data: repointed(data, original, names), omissions };
+}
