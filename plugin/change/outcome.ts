@@ -81,7 +81,7 @@ export async function reportDryRun(
     context.print(await formatData(withoutManagedFields(outcome.after), format));
   } else {
     const { diffLines } = await import('../view/diff.ts');
-    const lines = await diffLines(changes, context.style);
+    const lines = diffLines(changes, context.style);
     context.print(...lines);
     context.note(lines.length > 0 ? 'Dry run: nothing was changed.' : 'Dry run: nothing would change.');
   }

@@ -1,4 +1,5 @@
 import { structuredPatch } from 'diff';
+import { toYaml } from '../../manifests/yaml.ts';
 import type { KubeObject } from '../../shared/kube/objects.ts';
 import { canonicalJson } from '../../shared/model/json.ts';
 import {
@@ -7,7 +8,6 @@ import {
   RECORD_ANNOTATION,
   STAMPS_ANNOTATION,
 } from '../../shared/model/labels.ts';
-import { toYaml } from './objects.ts';
 import { type Colour, printable, type Style } from './style.ts';
 
 export interface ObjectChange {
@@ -25,7 +25,7 @@ const BOOKKEEPING = new Set([
 ]);
 const COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red' };
 
-async function textOf(object: KubeObject | undefined): Promise<string> {
+function textOf(object: KubeObject | undefined): string {
   if (!object) return '';
   const { name, namespace, labels, annotations = {} } = object.metadata;
   const shown = Object.entries(annotations).filter(([key]) => !BOOKKEEPING.has(key));
@@ -34,9 +34,9 @@ async function textOf(object: KubeObject | undefined): Promise<string> {
   return toYaml(JSON.parse(canonicalJson({ ...object, metadata, status: undefined })));
 }
 
-async function diffOf({ before, after }: ObjectChange, { paint }: Style): Promise<string[]> {
+function diffOf({ before, after }: ObjectChange, { paint }: Style): string[] {
   const object = after ?? before;
-  const { hunks } = structuredPatch('', '', await textOf(before), await textOf(after), '', '', { context: 4 });
+  const { hunks } = structuredPatch('', '', textOf(before), textOf(after), '', '', { context: 4 });
   if (!object || hunks.length === 0) return [];
   const title = [object.kind, object.metadata.namespace, object.metadata.name].filter(Boolean).join('/');
   return [
@@ -53,6 +53,6 @@ async function diffOf({ before, after }: ObjectChange, { paint }: Style): Promis
 }
 
 /** A unified diff of each object, as YAML, without its status. Empty if nothing that a person would read changes. */
-export async function diffLines(changes: readonly ObjectChange[], style: Style): Promise<string[]> {
-  return (await Promise.all(changes.map((change) => diffOf(change, style)))).flat();
+export function diffLines(changes: readonly ObjectChange[], style: Style): string[] {
+  return changes.flatMap((change) => diffOf(change, style));
 }

@@ -1,0 +1,30 @@
+import { deployWeb, refused, routed, weightsIn } from '../e2e/plugin/web.ts';
+import { eventually, test } from '../support/cluster.ts';
+
+test('with no controller, a change prints its --direct form, and rollback needs none', async ({
+  ns,
+  sandbox,
+  product,
+  expect,
+}) => {
+  await deployWeb(ns);
+  await ns.plugin('set web v2=10').ok();
+  await product.stop();
+
+  const unanswered = await ns.plugin('set web v2=+10 --timeout 3s');
+  expect(unanswered).toMatchObject(refused(expect, 3, /no controller has applied it/));
+  expect(await routed(ns)).toEqual({ v1: 90, v2: 10 });
+  await sandbox.run('sh', ['-c', unanswered.stderr.trim().split('\n').at(-1)]).ok();
+  expect(await routed(ns)).toEqual({ v1: 80, v2: 20 });
+
+  const overtaken = ns.plugin('set web v2=30');
+  await eventually(async () => weightsIn(await ns.get('Split', 'web')).v2 === 30);
+  const rollback = await ns.plugin('rollback web --to v1').ok();
+  expect(rollback.stderr).toContain('writing the routes directly');
+  expect(await routed(ns)).toEqual({ v1: 100 });
+  expect(await overtaken).toMatchObject(refused(expect, 5, /superseded/));
+  expect((await ns.plugin('history web').ok()).stdout).toMatch(/admin \(self-reported\) +rollback/);
+
+  await ns.plugin('undo web --to-revision 2 --direct').ok();
+  expect(await routed(ns)).toEqual({ v1: 90, v2: 10 });
+});
