@@ -77,6 +77,8 @@ export interface Slot {
   scale?: number;
   /** What we added to the rule's mirrors. */
   mirrors?: unknown[];
+  /** The Set-Cookie values that we added to its destinations. */
+  cookies?: string[];
 }
 
 /** What we did to the route as it is stored. Only `rewrite` changes it. */
@@ -150,6 +152,11 @@ export function hasEmptyRecord(route: KubeObject): boolean {
 
 export function isFor(routing: Routing, namespace: string, service: string): boolean {
   return routing.namespace === namespace && routing.service === service;
+}
+
+/** `namespace/service`. */
+export function subjectOf({ namespace, service }: Pick<Routing, 'namespace' | 'service'>): string {
+  return `${namespace}/${service}`;
 }
 
 export function routingIn(record: RouteRecord | undefined, namespace: string, service: string): Routing | undefined {

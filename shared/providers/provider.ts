@@ -1,5 +1,5 @@
 /** The contract between `plan` and one mesh or gateway. Everything here is pure: no client, clock or queue. */
-import type { KindSpec, KubeObject, Labels, Resource } from '../kube/objects.ts';
+import { apiVersionOf, type KindSpec, type KubeObject, type Labels, type Resource } from '../kube/objects.ts';
 import type { Addressing, Backend, RouteRecord, Routing } from '../model/record.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Callers, Finding, ProviderName, SplitSpec } from '../model/split.ts';
@@ -19,6 +19,12 @@ export interface Scene {
   /** The provider kinds that the cluster serves. */
   resources: Resource[];
   settings: Settings;
+}
+
+/** The `apiVersion` at which to write a kind. */
+export function servedVersionOf({ resources }: Pick<Scene, 'resources'>, { group, kind, versions }: KindSpec): string {
+  const served = resources.find((resource) => resource.group === group && resource.kind === kind);
+  return apiVersionOf(served ?? { group, version: versions[0] ?? '' });
 }
 
 /** How an object is found. A Service's scene starts from `serviceKey` and the providers' `startingKeys`. */

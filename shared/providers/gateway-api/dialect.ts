@@ -1,0 +1,79 @@
+import { sameJson } from '../../model/json.ts';
+import { backendName, type Dialect, listOf, reachByName, withField } from '../lists/dialect.ts';
+import { EVERY_PATH, narrowRule } from './narrow.ts';
+import { type BackendRef, type Filter, isServiceBackend, type NamedValue, type Route, type Rule } from './shapes.ts';
+
+const RESPONSE_HEADERS = 'ResponseHeaderModifier';
+const MOST_FILTERS = 16;
+
+/** A backend may have one filter of this type, so ours joins the user's. */
+function withAddedHeaders(backend: BackendRef, change: (added: NamedValue[]) => NamedValue[]): BackendRef {
+  const filters = listOf(backend.filters);
+  const index = filters.findIndex(({ type }) => type === RESPONSE_HEADERS);
+  const before = filters[index]?.responseHeaderModifier ?? {};
+  const modifier = withField(before, 'add', change(listOf(before.add)));
+  if (sameJson(modifier, before)) return backend;
+  const replacement =
+    Object.keys(modifier).length > 0 ? [{ type: RESPONSE_HEADERS, responseHeaderModifier: modifier }] : [];
+  return withField(backend, 'filters', filters.toSpliced(index < 0 ? filters.length : index, 1, ...replacement));
+}
+
+export const gatewayDialect: Dialect<Rule, BackendRef> = {
+  limits: { weight: 1_000_000, destinations: 16, rules: 16 },
+  ranksBySpecificity: true,
+
+  sections: (route) => [{ name: 'rules', rules: listOf((route as Route).spec?.rules), seesRequests: true }],
+  withSection: (route, _name, rules) => ({ ...route, spec: { ...(route as Route).spec, rules } }),
+
+  matchOf: (rule) => rule.matches ?? [{ path: EVERY_PATH }],
+  isTargeted: (rule) => listOf(rule.matches).some(({ headers, queryParams }) => headers?.length || queryParams?.length),
+  destinationsOf: (rule) => listOf(rule.backendRefs),
+  withDestinations: (rule, backendRefs) => ({ ...rule, backendRefs }),
+
+  reach(backend, routing, route) {
+    const { name = '', namespace = route.metadata.namespace } = backend;
+    if (!isServiceBackend(backend) || namespace !== routing.namespace) return undefined;
+    return name === routing.service ? { to: 'plain' } : reachByName(routing, name);
+  },
+  pointAt(backend, routing, version) {
+    const name = version === undefined ? routing.service : backendName(routing, version);
+    // A per-version Service of the user's may number its port differently from the plain one and its copies.
+    const isOurs = backend.name === routing.service || routing.backends.some((ours) => ours.name === backend.name);
+    const keepsPort = isOurs || !routing.ports?.length || routing.ports.includes(backend.port ?? 0);
+    return keepsPort ? { ...backend, name } : { ...backend, name, port: routing.ports?.[0] };
+  },
+  weightOf: ({ weight = 1 }) => weight,
+  statedWeight: ({ weight }) => weight,
+  withWeight: (backend, weight) => withField(backend, 'weight', weight),
+
+  narrow: narrowRule,
+
+  cookies: {
+    add: (backend, value) =>
+      withAddedHeaders(backend, (added) => [
+        ...added,
+        // The list is keyed by name, so a cookie of the user's keeps its key and ours takes another spelling.
+        { name: added.some(({ name }) => name === 'Set-Cookie') ? 'set-cookie' : 'Set-Cookie', value },
+      ]),
+    remove: (backend, values) =>
+      withAddedHeaders(backend, (added) => added.filter(({ value }) => !values.includes(value))),
+  },
+
+  mirrors: {
+    entry: ({ name, namespace, port }, percent) => ({
+      type: 'RequestMirror',
+      requestMirror: {
+        backendRef: withField({ group: '', kind: 'Service', name, namespace, port }, 'namespace', namespace),
+        percent,
+      },
+    }),
+    add: (rule, entry) =>
+      listOf(rule.filters).length >= MOST_FILTERS
+        ? `it has ${MOST_FILTERS} filters already`
+        : { ...rule, filters: [...listOf(rule.filters), entry as Filter] },
+    remove(rule, entry) {
+      const index = listOf(rule.filters).findLastIndex((filter) => sameJson(filter, entry));
+      return index < 0 ? rule : withField(rule, 'filters', rule.filters?.toSpliced(index, 1));
+    },
+  },
+};

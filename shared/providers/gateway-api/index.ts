@@ -1,0 +1,168 @@
+import { isKind, type KubeObject } from '../../kube/objects.ts';
+import type { RouteRecord } from '../../model/record.ts';
+import type { Finding } from '../../model/split.ts';
+import { listOf } from '../lists/dialect.ts';
+import { stripsWeights } from '../lists/guard.ts';
+import { rewriteLists } from '../lists/rewrite.ts';
+import { isUsed, listUsage } from '../lists/usage.ts';
+import { type Links, type Provider, type Scene, serviceKey, type Usage } from '../provider.ts';
+import { versionServices } from '../version-services.ts';
+import { gatewayDialect } from './dialect.ts';
+import { generateRoutes } from './generate.ts';
+import {
+  BACKEND_TLS_POLICIES,
+  type BackendTlsPolicy,
+  GRPC_ROUTES,
+  HTTP_ROUTES,
+  isServiceBackend,
+  isServiceParent,
+  REFERENCE_GRANTS,
+  type Reference,
+  type ReferenceGrant,
+  type Route,
+} from './shapes.ts';
+
+const TRAEFIK_CONTROLLER = 'traefik.io/gateway-controller';
+
+function grantsKey(namespace: string | undefined): string {
+  return `reference-grants:${namespace}`;
+}
+
+function servicesNamedBy(object: KubeObject): Reference[] {
+  if (isKind(object, BACKEND_TLS_POLICIES)) {
+    return listOf((object as BackendTlsPolicy).spec?.targetRefs).filter(isServiceBackend);
+  }
+  const { parentRefs, rules } = (object as Route).spec ?? {};
+  const backends = listOf(rules).flatMap((rule) => [
+    ...listOf(rule.backendRefs),
+    ...listOf(rule.filters).flatMap(({ requestMirror }) => requestMirror?.backendRef ?? []),
+  ]);
+  return [...listOf(parentRefs).filter(isServiceParent), ...backends.filter(isServiceBackend)];
+}
+
+function links(object: KubeObject): Links {
+  const { namespace: home = '' } = object.metadata;
+  if (isKind(object, REFERENCE_GRANTS)) return { keys: [grantsKey(home)] };
+  const services = servicesNamedBy(object).map(({ namespace = home, name = '' }) => ({ namespace, name }));
+  return {
+    keys: services.map(({ namespace, name }) => serviceKey(namespace, name)),
+    leadsTo: services.filter(({ namespace }) => namespace !== home).map(({ namespace }) => grantsKey(namespace)),
+  };
+}
+
+/** A Service parent in another namespace's route governs only that namespace's callers, so it is no claim. */
+function claimsOf(route: Route, scene: Scene): Usage['claims'] {
+  const parents = listOf(route.spec?.parentRefs).filter(
+    (parent) =>
+      isServiceParent(parent) &&
+      parent.name === scene.name &&
+      (parent.namespace ?? scene.namespace) === scene.namespace,
+  );
+  if (parents.length === 0 || route.metadata.namespace !== scene.namespace) return undefined;
+  if (parents.some(({ port, sectionName }) => port === undefined && sectionName === undefined)) return 'all';
+  return (scene.service?.spec?.ports ?? [])
+    .filter(({ name, port }) =>
+      parents.some((parent) => (parent.port ?? port) === port && (parent.sectionName ?? name) === name),
+    )
+    .map(({ port }) => port);
+}
+
+function obstacleTo(route: Route, scene: Scene): string | undefined {
+  const local = scene.objects.filter(({ metadata }) => metadata.namespace === scene.namespace);
+  const policy = local.find(
+    (object) => isKind(object, BACKEND_TLS_POLICIES) && servicesNamedBy(object).some(({ name }) => name === scene.name),
+  );
+  if (policy) {
+    return `BackendTLSPolicy ${policy.metadata.name} names the Service, and would not apply to its per-version Services. Remove the policy, or split with another provider`;
+  }
+  // A mesh route may name a Service in another namespace without a grant.
+  if (route.metadata.namespace === scene.namespace || listOf(route.spec?.parentRefs).every(isServiceParent))
+    return undefined;
+  const isGranted = (local.filter((object) => isKind(object, REFERENCE_GRANTS)) as ReferenceGrant[]).some(
+    ({ spec }) =>
+      listOf(spec?.from).some(({ kind, namespace }) => kind === route.kind && namespace === route.metadata.namespace) &&
+      listOf(spec?.to).some((target) => isServiceBackend(target) && !target.name),
+  );
+  return isGranted
+    ? undefined
+    : `no ReferenceGrant in ${scene.namespace} lets it reach the per-version Services. Grant it Services without naming one`;
+}
+
+/** `ResolvedRefs` speaks of the backends, which we change, so it counts only for the present generation. */
+function rejectionOf({ status, metadata }: Route): string | undefined {
+  for (const { parentRef, conditions } of listOf(status?.parents)) {
+    const refusal = listOf(conditions).find(
+      ({ type, status, observedGeneration = metadata.generation }) =>
+        status === 'False' &&
+        (type === 'Accepted' || (type === 'ResolvedRefs' && observedGeneration === metadata.generation)),
+    );
+    if (refusal) {
+      const detail = refusal.message ? `: ${refusal.message}` : '';
+      return `rejected by ${parentRef?.kind ?? 'Gateway'} ${parentRef?.name} (${refusal.reason}${detail})`;
+    }
+  }
+  return undefined;
+}
+
+/** Traefik answers every request of a rule that has a RequestMirror with a 500, and reports nothing. */
+function mirrorObstacle(hasGateway: boolean, controllers: string[]): string | undefined {
+  if (controllers.includes(TRAEFIK_CONTROLLER)) {
+    return 'gateway-api cannot mirror on a route that Traefik serves: every request would get a 500. Use an IngressRoute';
+  }
+  return hasGateway && controllers.length === 0
+    ? 'gateway-api cannot mirror until a gateway has reported on the route, because some fail every request that has a mirror'
+    : undefined;
+}
+
+function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage | undefined {
+  const route = object as Route;
+  const usage = listUsage(gatewayDialect, route, record, scene);
+  const claims = claimsOf(route, scene);
+  if (!isUsed(usage) && !claims) return undefined;
+  const parents = listOf(route.spec?.parentRefs);
+  const hasGateway = !parents.every(isServiceParent);
+  const controllers = [...new Set(listOf(route.status?.parents).flatMap(({ controllerName }) => controllerName ?? []))];
+  return {
+    ...usage,
+    callers: [...(hasGateway ? ['ingress' as const] : []), ...(parents.some(isServiceParent) ? ['mesh' as const] : [])],
+    claims,
+    obstacle: obstacleTo(route, scene),
+    rejected: rejectionOf(route),
+    controllers: controllers.length > 0 ? controllers : undefined,
+    unsupported: { mirror: mirrorObstacle(hasGateway, controllers) },
+  };
+}
+
+/** The CRDs are also installed for gateways alone, so only a status shows that a mesh reads a Service's route. */
+function review(_scene: Scene, routes: KubeObject[]): Finding[] {
+  return (routes as Route[])
+    .filter(
+      ({ spec, status }) => listOf(spec?.parentRefs).some(isServiceParent) && listOf(status?.parents).length === 0,
+    )
+    .map(({ kind, metadata }) => ({
+      severity: 'Warning',
+      reason: 'MeshUnconfirmed',
+      message: `No mesh has reported on ${kind} ${metadata.name}. In-cluster callers follow it only if a mesh that implements Gateway API is running.`,
+    }));
+}
+
+export const gatewayApi: Provider = {
+  name: 'gateway-api',
+  isMesh: true,
+  kinds: [HTTP_ROUTES, GRPC_ROUTES, REFERENCE_GRANTS, BACKEND_TLS_POLICIES],
+  routeKinds: [HTTP_ROUTES, GRPC_ROUTES],
+  readOnlyKinds: [REFERENCE_GRANTS, BACKEND_TLS_POLICIES],
+  stripsWeights: stripsWeights({
+    rules: (object) => `${object}.?spec.?rules.orValue([])`,
+    match: (rule) => `${rule}.?matches`,
+    destinations: (rule) => `${rule}.?backendRefs.orValue([])`,
+    name: (backend) => `${backend}.?name.orValue('')`,
+    details: (backend) => [`${backend}.?weight`],
+  }),
+  backends: versionServices,
+  links,
+  inspect,
+  rewrite: (route, record) => rewriteLists(gatewayDialect, route, record),
+  generate: generateRoutes,
+  review,
+};

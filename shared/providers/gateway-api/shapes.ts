@@ -1,0 +1,88 @@
+/** Gateway API's kinds, as far as we read them. */
+import type { KindSpec, KubeObject } from '../../kube/objects.ts';
+
+export const GROUP = 'gateway.networking.k8s.io';
+
+export const HTTP_ROUTES: KindSpec = {
+  group: GROUP,
+  kind: 'HTTPRoute',
+  plural: 'httproutes',
+  versions: ['v1', 'v1beta1'],
+};
+export const GRPC_ROUTES: KindSpec = { group: GROUP, kind: 'GRPCRoute', plural: 'grpcroutes', versions: ['v1'] };
+export const REFERENCE_GRANTS: KindSpec = {
+  group: GROUP,
+  kind: 'ReferenceGrant',
+  plural: 'referencegrants',
+  versions: ['v1', 'v1beta1'],
+};
+export const BACKEND_TLS_POLICIES: KindSpec = {
+  group: GROUP,
+  kind: 'BackendTLSPolicy',
+  plural: 'backendtlspolicies',
+  versions: ['v1', 'v1alpha3'],
+};
+
+export interface Reference {
+  group?: string;
+  kind?: string;
+  name?: string;
+  namespace?: string;
+  port?: number;
+  sectionName?: string;
+}
+
+export interface NamedValue {
+  type?: string;
+  name: string;
+  value: string;
+}
+
+export interface Filter {
+  type?: string;
+  responseHeaderModifier?: { add?: NamedValue[] };
+  requestMirror?: { backendRef?: Reference };
+  urlRewrite?: { path?: { type?: string; replacePrefixMatch?: string } };
+}
+
+export interface BackendRef extends Reference {
+  weight?: number;
+  filters?: Filter[];
+}
+
+export interface RouteMatch {
+  path?: { type?: string; value?: string };
+  /** A name in an HTTPRoute, a service and method in a GRPCRoute. */
+  method?: unknown;
+  headers?: NamedValue[];
+  queryParams?: NamedValue[];
+}
+
+export interface Rule {
+  name?: string;
+  matches?: RouteMatch[];
+  filters?: Filter[];
+  backendRefs?: BackendRef[];
+}
+
+export interface ParentStatus {
+  parentRef?: Reference;
+  controllerName?: string;
+  conditions?: { type: string; status: string; reason?: string; message?: string; observedGeneration?: number }[];
+}
+
+export type Route = KubeObject<
+  { parentRefs?: Reference[]; hostnames?: string[]; rules?: Rule[] },
+  { parents?: ParentStatus[] }
+>;
+export type ReferenceGrant = KubeObject<{ from?: Reference[]; to?: Reference[] }>;
+export type BackendTlsPolicy = KubeObject<{ targetRefs?: Reference[] }>;
+
+export function isServiceBackend({ group = '', kind = 'Service' }: Reference): boolean {
+  return group === '' && kind === 'Service';
+}
+
+/** A parent's group defaults to Gateway API's own, so a Service parent must spell out the empty one. */
+export function isServiceParent({ group, kind }: Reference): boolean {
+  return (group === '' || group === 'core') && kind === 'Service';
+}

@@ -1,0 +1,132 @@
+import { isKind, type KubeObject } from '../../kube/objects.ts';
+import { type RouteRecord, routingIn } from '../../model/record.ts';
+import type { Settings } from '../../model/settings.ts';
+import type { Callers, Finding } from '../../model/split.ts';
+import { listOf } from '../lists/dialect.ts';
+import { stripsWeights } from '../lists/guard.ts';
+import { rewriteLists } from '../lists/rewrite.ts';
+import { isUsed, listUsage } from '../lists/usage.ts';
+import { type Links, type Provider, type Scene, serviceKey, type Usage } from '../provider.ts';
+import { istioDialect } from './dialect.ts';
+import { generateVirtualServices } from './generate.ts';
+import {
+  addressesOf,
+  DESTINATION_RULES,
+  type DestinationRule,
+  fullHost,
+  resolveHost,
+  rulesOf,
+  SECTIONS,
+  VIRTUAL_SERVICES,
+  type VirtualService,
+} from './shapes.ts';
+import { isExact, rulesHidingOurs, subsets } from './subsets.ts';
+
+const WILDCARD_RULES_KEY = 'istio-wildcard-rules';
+
+function delegateKey(namespace: string | undefined, name: string | undefined): string {
+  return `istio-delegate:${namespace}/${name}`;
+}
+
+function delegatesOf(route: VirtualService): string[] {
+  return rulesOf(route).flatMap(({ delegate }) =>
+    delegate ? [delegateKey(delegate.namespace ?? route.metadata.namespace, delegate.name)] : [],
+  );
+}
+
+function keysOfHost(host: string | undefined, object: KubeObject, settings: Settings): string[] {
+  const resolved = resolveHost(host ?? '', object, settings);
+  const [name = '', namespace = ''] = resolved.split('.');
+  return resolved === fullHost(name, namespace, settings) ? [serviceKey(namespace, name)] : [];
+}
+
+function links(object: KubeObject, settings: Settings): Links {
+  if (isKind(object, DESTINATION_RULES)) {
+    const host = (object as DestinationRule).spec?.host;
+    return { keys: host?.startsWith('*') ? [WILDCARD_RULES_KEY] : keysOfHost(host, object, settings) };
+  }
+  const route = object as VirtualService;
+  const hosts = [...(route.spec?.hosts ?? []), ...addressesOf(route).map(({ host }) => host)];
+  return {
+    keys: [...hosts.flatMap((host) => keysOfHost(host, route, settings)), ...delegatesOf(route)],
+    leadsTo: route.spec?.hosts?.length ? [] : [delegateKey(route.metadata.namespace, route.metadata.name)],
+  };
+}
+
+/** A delegate has no gateways of its own: it serves the callers of the routes that delegate to it. */
+function callersOf(route: VirtualService, scene: Scene): Callers[] {
+  const own = delegateKey(route.metadata.namespace, route.metadata.name);
+  const roots = route.spec?.hosts?.length
+    ? [route]
+    : (scene.objects as VirtualService[]).filter(
+        (root) => isKind(root, VIRTUAL_SERVICES) && delegatesOf(root).includes(own),
+      );
+  const gateways = roots.flatMap(({ spec }) => (spec?.gateways?.length ? spec.gateways : ['mesh']));
+  return (['ingress', 'mesh'] as const).filter((callers) =>
+    gateways.some((gateway) => (gateway === 'mesh') === (callers === 'mesh')),
+  );
+}
+
+/** Rules that hide our subsets from some callers and lack one of them: those callers would get 503s. */
+function harmfulRules(scene: Scene, needed: string[]): DestinationRule[] {
+  return rulesHidingOurs(scene).filter((rule) =>
+    needed.some((name) => !listOf(rule.spec?.subsets).some((subset) => subset.name === name)),
+  );
+}
+
+function hidingMessage({ metadata }: DestinationRule): string {
+  return `DestinationRule ${metadata.namespace}/${metadata.name} hides this Service's subsets from the callers that it applies to, who would get 503s. Add the subsets to it, or remove it`;
+}
+
+function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage | undefined {
+  const route = object as VirtualService;
+  const usage = listUsage(istioDialect, route, record, scene);
+  const callers = callersOf(route, scene);
+  const host = fullHost(scene.name, scene.namespace, scene.settings);
+  // Sidecars use one VirtualService for a host and drop the rest, so any such route rules ours out.
+  const isClaim =
+    callers.includes('mesh') && route.spec?.hosts?.some((name) => resolveHost(name, route, scene.settings) === host);
+  if (!isUsed(usage) && !isClaim) return undefined;
+  const needed = routingIn(record, scene.namespace, scene.name)?.backends.map(({ name }) => name) ?? [];
+  const hiding = harmfulRules(scene, needed).find((rule) => isExact(rule, scene));
+  const seesRequests = listOf(route.spec?.http).length > 0;
+  const connectionsOnly = 'istio cannot do this on a route that has only tcp and tls rules';
+  return {
+    ...usage,
+    callers,
+    claims: isClaim ? 'all' : undefined,
+    obstacle: hiding && hidingMessage(hiding),
+    unsupported: seesRequests
+      ? undefined
+      : { rules: connectionsOnly, mirror: connectionsOnly, sticky: connectionsOnly },
+  };
+}
+
+/** A wildcard rule elsewhere is no sign that its namespace calls this Service, so it only earns a warning. */
+function review(scene: Scene): Finding[] {
+  const needed = subsets.address(scene).backends.map(({ name }) => name);
+  return harmfulRules(scene, needed)
+    .filter((rule) => !isExact(rule, scene))
+    .map((rule) => ({ severity: 'Warning', reason: 'SubsetsHidden', message: `${hidingMessage(rule)}.` }));
+}
+
+export const istio: Provider = {
+  name: 'istio',
+  isMesh: true,
+  kinds: [VIRTUAL_SERVICES, DESTINATION_RULES],
+  routeKinds: [VIRTUAL_SERVICES],
+  stripsWeights: stripsWeights({
+    rules: (object) => `(${SECTIONS.map((section) => `${object}.?spec.?${section}.orValue([])`).join(' + ')})`,
+    match: (rule) => `${rule}.?match`,
+    destinations: (rule) => `${rule}.?route.orValue([])`,
+    name: (entry) => `${entry}.?destination.?host.orValue('')`,
+    details: (entry) => [`${entry}.?destination.?subset`, `${entry}.?weight`],
+  }),
+  backends: subsets,
+  startingKeys: () => [WILDCARD_RULES_KEY],
+  links,
+  inspect,
+  rewrite: (route, record) => rewriteLists(istioDialect, route, record),
+  generate: generateVirtualServices,
+  review,
+};

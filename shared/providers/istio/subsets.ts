@@ -1,0 +1,140 @@
+/** The backend family in which each version is a subset. The user's DestinationRules are read, and never written. */
+import { isKind } from '../../kube/objects.ts';
+import { sameJson, uniqueBy } from '../../model/json.ts';
+import { SERVICE_LABEL } from '../../model/labels.ts';
+import { isLabelValue, routeName, SUBSET_PREFIX, subsetName } from '../../model/names.ts';
+import type { Alias } from '../../model/record.ts';
+import { labelOf, selects } from '../../model/workloads.ts';
+import { listOf } from '../lists/dialect.ts';
+import { type BackendFamily, type Scene, servedVersionOf } from '../provider.ts';
+import {
+  addressesOf,
+  DESTINATION_RULES,
+  type DestinationRule,
+  fullHost,
+  resolveHost,
+  type Subset,
+  VIRTUAL_SERVICES,
+  type VirtualService,
+} from './shapes.ts';
+
+function hostOf(rule: DestinationRule, scene: Scene): string {
+  return resolveHost(rule.spec?.host ?? '', rule, scene.settings);
+}
+
+export function isExact(rule: DestinationRule, scene: Scene): boolean {
+  return hostOf(rule, scene) === fullHost(scene.name, scene.namespace, scene.settings);
+}
+
+/** The user's rules that apply to the host: the most specific first, then the oldest. */
+function usersRules(scene: Scene): DestinationRule[] {
+  const host = fullHost(scene.name, scene.namespace, scene.settings);
+  const specificity = (rule: DestinationRule): number => hostOf(rule, scene).replace('*', '').length;
+  return (scene.objects.filter((object) => isKind(object, DESTINATION_RULES)) as DestinationRule[])
+    .filter((rule) => rule.metadata.labels?.[SERVICE_LABEL] === undefined)
+    .filter((rule) => {
+      const pattern = hostOf(rule, scene);
+      return pattern === host || (pattern.startsWith('*') && host.endsWith(pattern.slice(1)));
+    })
+    .toSorted((a, b) => specificity(b) - specificity(a));
+}
+
+function isPrivate({ spec, metadata }: DestinationRule): boolean {
+  return spec?.exportTo?.length === 1 && ['.', metadata.namespace].includes(spec.exportTo[0]);
+}
+
+interface Surroundings {
+  /** Rules that Istio merges with ours. */
+  merged: DestinationRule[];
+  /** The rule that ours hides, and so must stand in for. */
+  hidden?: DestinationRule;
+}
+
+function surroundingsOf(scene: Scene): Surroundings {
+  const general = usersRules(scene).filter((rule) => !rule.spec?.workloadSelector);
+  const local = general.filter((rule) => rule.metadata.namespace === scene.namespace);
+  const exact = local.filter((rule) => isExact(rule, scene));
+  const merged = exact.filter((rule) => sameJson(rule.spec?.exportTo, exact[0]?.spec?.exportTo));
+  if (merged.length > 0) return { merged };
+  const inRoot = (rule: DestinationRule): boolean =>
+    rule.metadata.namespace === scene.settings.istioRootNamespace && !isPrivate(rule);
+  return { merged, hidden: local[0] ?? general.find(inRoot) };
+}
+
+/** Rules that some callers find before ours, so that they do not see our subsets. */
+export function rulesHidingOurs(scene: Scene): DestinationRule[] {
+  return usersRules(scene).filter((rule) => {
+    const { namespace } = rule.metadata;
+    if (rule.spec?.workloadSelector) return true;
+    return namespace !== scene.namespace && (namespace !== scene.settings.istioRootNamespace || isPrivate(rule));
+  });
+}
+
+function usersSubsets({ merged, hidden }: Surroundings): Subset[] {
+  const subsets = (hidden ? [hidden] : merged).flatMap((rule) => listOf(rule.spec?.subsets));
+  return uniqueBy(subsets, ({ name }) => name);
+}
+
+/** By the version label; else by other labels that only one version's pods have, as in most hand-written rules. */
+function versionSelectedBy({ labels }: Subset, { versions, settings }: Scene): string | undefined {
+  const selected = versions.filter(({ podLabels }) => podLabels.some((pod) => selects(labels, pod)));
+  return labelOf(labels, settings.versionLabel) ?? (selected.length === 1 ? selected[0]?.name : undefined);
+}
+
+function subsetsNamedBy(route: VirtualService, scene: Scene): string[] {
+  const host = fullHost(scene.name, scene.namespace, scene.settings);
+  return addressesOf(route).flatMap((address) =>
+    address.subset && resolveHost(address.host ?? '', route, scene.settings) === host ? [address.subset] : [],
+  );
+}
+
+/** Routes that Arena wrote may name a `subset-<version>` that nothing defines yet. */
+function undefinedSubsets(scene: Scene, known: string[]): Alias[] {
+  const routes = scene.objects.filter((object) => isKind(object, VIRTUAL_SERVICES)) as VirtualService[];
+  return [...new Set(routes.flatMap((route) => subsetsNamedBy(route, scene)))]
+    .filter((name) => name.startsWith(SUBSET_PREFIX) && !known.includes(name))
+    .map((name) => ({ version: name.slice(SUBSET_PREFIX.length), name, gone: true as const }))
+    .filter(({ version }) => isLabelValue(version));
+}
+
+export const subsets: BackendFamily = {
+  kind: DESTINATION_RULES,
+
+  address(scene) {
+    const theirs = usersSubsets(surroundingsOf(scene));
+    const backends = scene.versions.map(({ name: version }) => {
+      const reusable = theirs.find(({ labels }) => sameJson(labels, { [scene.settings.versionLabel]: version }));
+      return { version, name: reusable?.name ?? subsetName(version, (name) => theirs.some((s) => s.name === name)) };
+    });
+    const aliases = theirs.flatMap((subset) => {
+      const version = versionSelectedBy(subset, scene);
+      return version === undefined ? [] : [{ version, name: subset.name }];
+    });
+    const known = [...theirs, ...backends].map(({ name }) => name);
+    return {
+      backends,
+      aliases: [...aliases, ...undefinedSubsets(scene, known)],
+      plain: [fullHost(scene.name, scene.namespace, scene.settings)],
+    };
+  },
+
+  build(scene, backends) {
+    if (backends.length === 0) return [];
+    const { merged, hidden } = surroundingsOf(scene);
+    const ours = backends.map(({ version, name }) => ({ name, labels: { [scene.settings.versionLabel]: version } }));
+    const rule: DestinationRule = {
+      apiVersion: servedVersionOf(scene, DESTINATION_RULES),
+      kind: DESTINATION_RULES.kind,
+      metadata: { name: routeName(scene.name), namespace: scene.namespace },
+      spec: {
+        host: scene.name,
+        exportTo: merged[0]?.spec?.exportTo,
+        trafficPolicy: hidden?.spec?.trafficPolicy,
+        subsets: uniqueBy([...listOf(hidden?.spec?.subsets), ...ours], ({ name }) => name),
+      },
+    };
+    return [{ object: rule, holds: backends.map(({ name }) => name) }];
+  },
+
+  namedBy: (route, scene) => (isKind(route, VIRTUAL_SERVICES) ? subsetsNamedBy(route as VirtualService, scene) : []),
+};

@@ -1,0 +1,39 @@
+import { EMPTY_RECORD } from '../../model/record.ts';
+import { RECORD_ANNOTATION } from '../../model/labels.ts';
+
+/** How CEL reads one API's routes. Each function takes the name of a variable and gives an expression. */
+export interface GuardSyntax {
+  rules(object: string): string;
+  match(rule: string): string;
+  destinations(rule: string): string;
+  /** The name to look for in `Edits.guarded`. */
+  name(destination: string): string;
+  /** With the name, all that decides where traffic goes and how much. */
+  details(destination: string): string[];
+}
+
+/**
+ * `Provider.stripsWeights`. True when a write that is not ours (ours change the record) both drops a destination of a
+ * split Service from its rule and brings in one that the route did not have. So a re-applied original is caught, while
+ * other edits, new rules and deleted rules are not.
+ */
+export function stripsWeights(syntax: GuardSyntax): string {
+  const recordOf = (object: string): string => `${object}.metadata.?annotations[?'${RECORD_ANNOTATION}'].orValue('')`;
+  const [before, after] = [recordOf('oldObject'), recordOf('object')];
+  const traits = (destination: string): string[] => [syntax.name(destination), ...syntax.details(destination)];
+  const alike = traits('d')
+    .map((trait, index) => `${trait} == ${traits('e')[index]}`)
+    .join(' && ');
+  const hasWhatIsMissing = (having: string, lacking: string, sameRule: string): string =>
+    `${syntax.rules(having)}.exists(r, ${syntax.destinations('r')}.exists(d, ` +
+    `!${syntax.rules(lacking)}.exists(q, ${sameRule}${syntax.destinations('q')}.exists(e, ${alike})) && ` +
+    `${before}.contains('|' + ${syntax.name('d')} + '|')))`;
+  return [
+    'oldObject != null',
+    `!(${before} in ['', '${EMPTY_RECORD}'])`,
+    `${after} in ['', ${before}]`,
+    'object.?spec != oldObject.?spec',
+    hasWhatIsMissing('object', 'oldObject', ''),
+    hasWhatIsMissing('oldObject', 'object', `${syntax.match('q')} == ${syntax.match('r')} && `),
+  ].join(' && ');
+}

@@ -1,0 +1,42 @@
+import type { KubeObject } from '../../kube/objects.ts';
+import { type RouteRecord, routingIn } from '../../model/record.ts';
+import { compareVersions } from '../../model/weights.ts';
+import type { Scene, Usage } from '../provider.ts';
+import type { Dialect } from './dialect.ts';
+import { entriesOf, groupsOf, ratiosOf, reaching, versionOf } from './entries.ts';
+import { recover } from './recover.ts';
+
+export type ListUsage = Pick<Usage, 'carries' | 'splits' | 'pins' | 'bypass'>;
+
+/** The part of `Provider.inspect` that is the same for every dialect. */
+export function listUsage<Rule, D>(
+  dialect: Dialect<Rule, D>,
+  route: KubeObject,
+  record: RouteRecord,
+  scene: Scene,
+): ListUsage {
+  const usage: ListUsage = { carries: false, splits: [], pins: [] };
+  const routing = routingIn(record, scene.namespace, scene.name);
+  if (!routing) return usage;
+  const job = { dialect, route, routings: record.services };
+  const pins = new Set<string>();
+  for (const { rule, claimed } of recover(job, record.edits).flatMap(({ rules }) => rules)) {
+    const entries = entriesOf(job, dialect.destinationsOf(rule));
+    const groups = groupsOf(entries, [routing], claimed);
+    usage.carries ||= groups.length > 0;
+    const split = groups.find(({ isPlain }) => !isPlain);
+    if (split) usage.splits.push(ratiosOf(split.members));
+    for (const entry of split ? [] : reaching(entries, routing, 'version')) {
+      if (entry.weight > 0) pins.add(versionOf(entry) ?? '');
+    }
+    for (const { reach, weight } of reaching(entries, routing, 'mixture')) {
+      if (reach?.to !== 'mixture' || weight === 0) continue;
+      usage.bypass = `it sends traffic to ${reach.name}, which is not one version. Point it at the plain Service`;
+    }
+  }
+  return { ...usage, pins: [...pins].sort(compareVersions) };
+}
+
+export function isUsed({ carries, pins, bypass }: ListUsage): boolean {
+  return carries || pins.length > 0 || bypass !== undefined;
+}

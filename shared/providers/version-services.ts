@@ -1,0 +1,128 @@
+/** The backend family in which each version is a Service of its own. */
+import { isKind, type KubeObject, type Labels } from '../kube/objects.ts';
+import { SERVICES } from '../kube/resources.ts';
+import { isJsonObject, sameJson } from '../model/json.ts';
+import { SERVICE_LABEL } from '../model/labels.ts';
+import { versionServiceName } from '../model/names.ts';
+import type { Alias, Backend } from '../model/record.ts';
+import { exclusionOf, labelOf, type Service, selects } from '../model/workloads.ts';
+import type { BackendFamily, Scene } from './provider.ts';
+
+/** Labels and annotations that tell a mesh or gateway how to reach a Service. Nothing else is copied. */
+const PROVIDER_SETTINGS = [
+  'traefik.ingress.kubernetes.io/service.',
+  'networking.istio.io/',
+  'istio.io/use-waypoint',
+  'istio.io/ingress-use-waypoint',
+  'config.linkerd.io/',
+  'balancer.linkerd.io/',
+  'retry.linkerd.io/',
+  'timeout.linkerd.io/',
+  'projectcontour.io/',
+  'konghq.com/',
+  'gloo.solo.io/',
+  'service.kubernetes.io/topology-mode',
+];
+
+function providerSettings(map: Labels = {}): Labels {
+  return Object.fromEntries(Object.entries(map).filter(([key]) => PROVIDER_SETTINGS.some((p) => key.startsWith(p))));
+}
+
+function usersServices({ objects, namespace }: Scene): Service[] {
+  return objects.filter(
+    (object): object is Service =>
+      isKind(object, SERVICES) &&
+      object.metadata.namespace === namespace &&
+      object.metadata.labels?.[SERVICE_LABEL] === undefined,
+  );
+}
+
+/** Where several Services front the same pods, a per-version Service of the user's goes with the one it most resembles. */
+function likeliestOwner(candidate: Service, owners: Service[]): Service | undefined {
+  const targets = (service: Service): string[] =>
+    (service.spec?.ports ?? []).map(({ port, targetPort }) => String(targetPort ?? port));
+  const likeness = (owner: Service): number =>
+    (targets(owner).some((target) => targets(candidate).includes(target)) ? 100 : 0) +
+    (candidate.metadata.name.startsWith(owner.metadata.name) ? owner.metadata.name.length : 0);
+  return owners.toSorted((a, b) => likeness(b) - likeness(a) || (a.metadata.name < b.metadata.name ? -1 : 1))[0];
+}
+
+function aliasesOf(scene: Scene): Alias[] {
+  const { service, versions, settings } = scene;
+  if (!service) return [];
+  const others = usersServices(scene);
+  const splittable = others.filter((other) => exclusionOf(other, settings.versionLabel) === undefined);
+  return others.flatMap((candidate) => {
+    const selector = candidate.spec?.selector;
+    const version = labelOf(selector, settings.versionLabel);
+    if (version === undefined) return [];
+    const pods = versions.flatMap(({ podLabels }) => podLabels).filter((labels) => selects(selector, labels));
+    const fronts = (owner: Service): boolean =>
+      sameJson(selector, { ...owner.spec?.selector, [settings.versionLabel]: version }) ||
+      pods.some((labels) => selects(owner.spec?.selector, labels));
+    const owner = likeliestOwner(candidate, [service, ...splittable].filter(fronts));
+    return owner === service ? [{ version, name: candidate.metadata.name }] : [];
+  });
+}
+
+function versionService(original: Service, { version, name }: Backend, versionLabel: string): Service {
+  const { spec = {}, metadata } = original;
+  return {
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: {
+      name,
+      namespace: metadata.namespace,
+      labels: providerSettings(metadata.labels),
+      annotations: providerSettings(metadata.annotations),
+    },
+    // The API server's defaults are spelled out, so that what is stored compares equal.
+    spec: {
+      type: 'ClusterIP',
+      clusterIP: spec.clusterIP === 'None' ? 'None' : undefined,
+      selector: { ...spec.selector, [versionLabel]: version },
+      ports: spec.ports?.map(({ name, port, targetPort = port, protocol = 'TCP', appProtocol }) => ({
+        name,
+        port,
+        targetPort,
+        protocol,
+        appProtocol,
+      })),
+      sessionAffinity: spec.sessionAffinity ?? 'None',
+      sessionAffinityConfig: spec.sessionAffinityConfig,
+      internalTrafficPolicy: spec.internalTrafficPolicy ?? 'Cluster',
+      publishNotReadyAddresses: spec.publishNotReadyAddresses,
+      trafficDistribution: spec.trafficDistribution,
+      ipFamilyPolicy: spec.ipFamilyPolicy,
+      ipFamilies: spec.ipFamilies,
+    },
+  };
+}
+
+/** Every string in a JSON value. */
+export function stringsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return Array.isArray(value) || isJsonObject(value) ? Object.values(value).flatMap(stringsIn) : [];
+}
+
+export const versionServices: BackendFamily = {
+  kind: SERVICES,
+  serverFields: ['clusterIP', 'clusterIPs', 'ipFamilies', 'ipFamilyPolicy'],
+
+  address: (scene) => ({
+    backends: scene.versions.map(({ name }) => ({ version: name, name: versionServiceName(scene.name, name) })),
+    aliases: aliasesOf(scene),
+    ports: scene.service?.spec?.ports?.map(({ port }) => port),
+  }),
+
+  build: ({ service, settings }, backends) =>
+    service
+      ? backends.map((backend) => ({
+          object: versionService(service, backend, settings.versionLabel),
+          holds: [backend.name],
+        }))
+      : [],
+
+  // The names end in a hash, so any mention, in whatever field, means the Service.
+  namedBy: (route: KubeObject) => stringsIn(route.spec).map((text) => text.replace(/[.:].*/s, '')),
+};
