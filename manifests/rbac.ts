@@ -25,8 +25,8 @@ import {
   SERVICES,
 } from '../shared/kube/resources.ts';
 import { SPLITS } from '../shared/model/split.ts';
+import { PROVIDERS } from '../shared/providers/registry.ts';
 import { head } from './metadata.ts';
-import { PROVIDERS } from './providers.ts';
 import { each, not, value, when } from './template.ts';
 
 /** The rights on workloads and routes: bound in the whole cluster, or in each watched namespace. */
@@ -94,7 +94,7 @@ const housekeeping = [
     ...head(ROLES, SERVER_NAME),
     rules: [
       ...allow(READ, [CONFIG_MAPS]),
-      ...allow(READ, [SECRETS], [PROMETHEUS_SECRET, NOTIFY_SECRET]),
+      ...allow(['get'], [SECRETS], [PROMETHEUS_SECRET, NOTIFY_SECRET]),
       // A plain create has no name to match. A server-side apply has, and brings the Secret back if it is deleted.
       ...allow([...READ, 'update', 'create', 'patch'], [SECRETS], [TLS_SECRET]).map((rule) =>
         when(issuesCertificates, rule),

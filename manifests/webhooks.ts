@@ -5,11 +5,10 @@
 import { EXCLUDED_NAMESPACES, SERVER_NAME, SYSTEM_NAMESPACE } from '../shared/installation/names.ts';
 import type { KindSpec } from '../shared/kube/objects.ts';
 import { DEPLOYMENTS, MUTATING_WEBHOOKS } from '../shared/kube/resources.ts';
-import { ADMISSION_PATHS, API_GROUP, RECORD_ANNOTATION, ROUTED_LABEL } from '../shared/model/labels.ts';
-import { EMPTY_RECORD } from '../shared/model/record.ts';
+import { ADMISSION_PATHS, API_GROUP, ROUTED_LABEL } from '../shared/model/labels.ts';
 import { SPLITS } from '../shared/model/split.ts';
+import { PROVIDERS } from '../shared/providers/registry.ts';
 import { head } from './metadata.ts';
-import { PROVIDERS } from './providers.ts';
 import { byGroup } from './rbac.ts';
 import { type Block, interpolated, not, suffixed, value, when } from './template.ts';
 
@@ -71,15 +70,6 @@ const lacksVersion = interpolated(
 );
 
 const routes = { path: ADMISSION_PATHS.routes, label: ROUTED_LABEL };
-const [oldRecord, newRecord] = ['oldObject', 'object'].map((side) => {
-  const annotations = `${side}.metadata.annotations`;
-  return `(${holds(annotations, RECORD_ANNOTATION)} ? ${annotations}['${RECORD_ANNOTATION}'] : '')`;
-});
-const onAdoptedRoute = {
-  adopted: `!(${oldRecord} in ['', '${EMPTY_RECORD}'])`,
-  // The controller and the plugin's --direct write a new record with every change of theirs.
-  'no-new-record': `${newRecord} in ['', ${oldRecord}]`,
-};
 const routeKinds = PROVIDERS.flatMap((provider) => provider.routeKinds);
 
 export const webhookConfiguration = {
@@ -98,7 +88,7 @@ export const webhookConfiguration = {
     ...PROVIDERS.filter(({ stripsWeights }) => stripsWeights).map(({ name, routeKinds: kinds, stripsWeights }) =>
       guard(
         { ...routes, name: `keep-${name}-weights`, kinds, operations: ['UPDATE'] },
-        { ...onAdoptedRoute, 'strips-weights': stripsWeights },
+        { 'strips-weights': stripsWeights },
       ),
     ),
     entry({ name: 'splits', path: ADMISSION_PATHS.splits, kinds: [SPLITS], operations: ['CREATE', 'UPDATE'] }),

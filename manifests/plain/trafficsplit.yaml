@@ -501,6 +501,15 @@ rules:
       - list
       - watch
   - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - referencegrants
+      - backendtlspolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
       - ""
     resources:
       - pods
@@ -552,8 +561,6 @@ rules:
     resources:
       - httproutes
       - grpcroutes
-      - backendtlspolicies
-      - referencegrants
     verbs:
       - get
       - list
@@ -609,8 +616,6 @@ rules:
       - trafficsplit-notify
     verbs:
       - get
-      - list
-      - watch
   - apiGroups:
       - ""
     resources:
@@ -1071,6 +1076,87 @@ webhooks:
     timeoutSeconds: 5
     admissionReviewVersions:
       - v1
+  - name: keep-istio-weights.trafficsplit.dev
+    clientConfig:
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/routes
+        port: 443
+    rules:
+      - apiGroups:
+          - networking.istio.io
+        resources:
+          - virtualservices
+        apiVersions:
+          - "*"
+        operations:
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+    objectSelector:
+      matchExpressions:
+        - key: trafficsplit.dev/routed
+          operator: Exists
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: strips-weights
+        expression: oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && (object.?spec.?http.orValue([]) + object.?spec.?tcp.orValue([]) + object.?spec.?tls.orValue([])).exists(r, r.?route.orValue([]).exists(d, !(oldObject.?spec.?http.orValue([]) + oldObject.?spec.?tcp.orValue([]) + oldObject.?spec.?tls.orValue([])).exists(q, q.?route.orValue([]).exists(e, d.?destination.?host.orValue('') == e.?destination.?host.orValue('') && d.?destination.?subset == e.?destination.?subset && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?destination.?host.orValue('') + '|'))) && (oldObject.?spec.?http.orValue([]) + oldObject.?spec.?tcp.orValue([]) + oldObject.?spec.?tls.orValue([])).exists(r, r.?route.orValue([]).exists(d, !(object.?spec.?http.orValue([]) + object.?spec.?tcp.orValue([]) + object.?spec.?tls.orValue([])).exists(q, q.?match == r.?match && q.?route.orValue([]).exists(e, d.?destination.?host.orValue('') == e.?destination.?host.orValue('') && d.?destination.?subset == e.?destination.?subset && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?destination.?host.orValue('') + '|')))
+  - name: keep-gateway-api-weights.trafficsplit.dev
+    clientConfig:
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/routes
+        port: 443
+    rules:
+      - apiGroups:
+          - gateway.networking.k8s.io
+        resources:
+          - httproutes
+          - grpcroutes
+        apiVersions:
+          - "*"
+        operations:
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+    objectSelector:
+      matchExpressions:
+        - key: trafficsplit.dev/routed
+          operator: Exists
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: strips-weights
+        expression: oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && object.?spec.?rules.orValue([]).exists(r, r.?backendRefs.orValue([]).exists(d, !oldObject.?spec.?rules.orValue([]).exists(q, q.?backendRefs.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|'))) && oldObject.?spec.?rules.orValue([]).exists(r, r.?backendRefs.orValue([]).exists(d, !object.?spec.?rules.orValue([]).exists(q, q.?matches == r.?matches && q.?backendRefs.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))
   - name: splits.trafficsplit.dev
     clientConfig:
       service:

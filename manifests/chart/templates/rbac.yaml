@@ -25,6 +25,15 @@ rules:
       - list
       - watch
   - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - referencegrants
+      - backendtlspolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
       - ""
     resources:
       - pods
@@ -76,8 +85,6 @@ rules:
     resources:
       - httproutes
       - grpcroutes
-      - backendtlspolicies
-      - referencegrants
     verbs:
       - get
       - list
@@ -153,8 +160,6 @@ rules:
       - trafficsplit-notify
     verbs:
       - get
-      - list
-      - watch
   {{- if (not $.Values.tlsSecret) }}
   - apiGroups:
       - ""
