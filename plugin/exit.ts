@@ -1,6 +1,6 @@
 import { InputError } from '../shared/errors.ts';
 
-export const EXIT = { ok: 0, error: 1, usage: 2, timedOut: 3, rolledBack: 4, superseded: 5 } as const;
+export const EXIT = { ok: 0, error: 1, usage: 2, timedOut: 3, rolledBack: 4, superseded: 5, interrupted: 130 } as const;
 
 /** Ends the command with that exit code. Any other error gives 1, and an `InputError` gives 2. */
 export class ExitError extends Error {

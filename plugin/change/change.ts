@@ -17,6 +17,8 @@ export interface Change {
   fault?(split: Split): string | undefined;
   /** Plan it first, and refuse it if a provider cannot carry it out. */
   needsSupport?: boolean;
+  /** The command prints the result itself. */
+  quiet?: boolean;
   /** Write the routes from here if the change is not in force after this long. */
   fallBackAfterMs?: number;
   /** The command's words for finishing a stored change with --direct, where those typed would make it a second time. */

@@ -57,9 +57,10 @@ function warnOfFindings(context: Context, { status }: Split, fault = ''): void {
 export async function report(context: Context, outcome: Outcome, format?: DataFormat): Promise<Split> {
   const { before, spec, after } = outcome;
   const { style } = context;
-  if (format) context.print(await formatData(withoutManagedFields(after), format));
+  const { quiet } = outcome.change;
+  if (format && !quiet) context.print(await formatData(withoutManagedFields(after), format));
   if (isSuperseded(outcome)) throw supersededError(after);
-  if (!format) {
+  if (!format && !quiet) {
     const isChanged = !sameJson(before.spec, spec);
     const revision = `${after.status?.revision ?? 0}${isChanged ? '' : ' (unchanged)'}`;
     const changes = isChanged ? changeLines(before, after, style) : [];

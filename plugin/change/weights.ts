@@ -79,14 +79,14 @@ function listed(split: Split, weights: Weights): Weights {
   return simplest(combined([...weighted, ...zeros.slice(0, LIMITS.versions - weighted.length)]));
 }
 
-/** The spec that puts `weights` in force. Without `force`, no version that is not ready may gain. */
+/** The spec that puts `weights` in force, and so ends any ramp. Without `force`, no version that is not ready may gain. */
 export function withWeights(split: Split, weights: Weights, force = false): SplitSpec {
   const before = scaledTo(wantedWeights(split), FULL);
   for (const { version, weight } of force ? [] : scaledTo(weights, FULL)) {
     const had = weightOf(before, version);
     if (weight > had) requireReady(split, version, `go from ${percent(had)}% to ${percent(weight)}%`);
   }
-  return specWithWeights(split, listed(split, weights));
+  return { ...specWithWeights(split, listed(split, weights)), ramp: undefined };
 }
 
 /** For `Change.stake`: the same for the same shares, on any total. */

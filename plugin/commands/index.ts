@@ -1,11 +1,14 @@
 import type { Command } from 'commander';
 import type { Context } from '../context.ts';
 import { registerCompletion } from './completion.ts';
+import { registerAbort } from './abort.ts';
 import { registerGet } from './get.ts';
 import { registerHistory } from './history.ts';
 import { registerInstall } from './install.ts';
 import { registerMirror } from './mirror.ts';
+import { registerPause } from './pause.ts';
 import { registerPromote } from './promote.ts';
+import { registerRamp } from './ramp.ts';
 import { registerResume } from './resume.ts';
 import { registerRollback } from './rollback.ts';
 import { registerRoute } from './route.ts';
@@ -22,7 +25,7 @@ export type Register = (program: Command, context: Context) => void;
 /** By heading, in the order of `--help`. */
 export const COMMANDS: Record<string, Register[]> = {
   'Shift traffic:': [registerSet, registerPromote, registerRoute, registerMirror, registerSticky],
-  'Roll out in steps:': [],
+  'Roll out in steps:': [registerRamp, registerPause, registerAbort],
   'Look and wait:': [registerGet, registerHistory, registerWait],
   'Recover:': [registerRollback, registerUndo, registerSuspend, registerResume],
   'Set up:': [registerInstall, registerScript, registerCompletion],

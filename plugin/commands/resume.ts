@@ -4,12 +4,13 @@ import { type Change, type ChangeOptions, withChangeOptions } from '../change/ch
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import { serviceArgument } from '../input/arguments.ts';
+import { resumed } from '../ramp/control.ts';
 
 export function registerResume(program: Command, context: Context): void {
   const command = program
     .command('resume')
-    .summary('Take charge of the routes again')
-    .description('End a suspension: the routes follow the Split again.')
+    .summary('End a suspension, or let a paused ramp go on')
+    .description('End a suspension, so that the routes follow the Split again, and let a paused ramp go on.')
     .addArgument(serviceArgument());
   withChangeOptions(command)
     .addHelpText(
@@ -17,7 +18,7 @@ export function registerResume(program: Command, context: Context): void {
       examples(['See what resuming would rewrite', 'resume web --dry-run'], ['Resume', 'resume web']),
     )
     .action(async (service: string, options: ChangeOptions) => {
-      const change: Change = { command: 'resume', service, edit: ({ spec }) => ({ ...spec, suspend: false }) };
+      const change: Change = { command: 'resume', service, edit: resumed };
       await applyChange(context, change, options);
     });
 }

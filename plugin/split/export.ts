@@ -3,10 +3,10 @@ import type { Split } from '../../shared/model/split.ts';
 
 /**
  * The Split as it belongs in Git, with the weights now settled. Defaults are left out: a file that said
- * `suspend: false` would lift a suspension at the next sync.
+ * `suspend: false` would lift a suspension at the next sync. So is a ramp, which would run again wherever the file is new.
  */
 export function exported({ apiVersion, kind, metadata: { name, namespace }, spec, status }: Split): Split {
-  const { weights: _listed, epoch: _epoch, failover, suspend, ...rest } = spec;
+  const { weights: _listed, epoch: _epoch, ramp: _ramp, failover, suspend, ...rest } = spec;
   return {
     apiVersion,
     kind,

@@ -1,5 +1,7 @@
 import type { Split } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
+import { describeRun } from '../../shared/ramp/news.ts';
+import { isActive } from '../../shared/ramp/spec.ts';
 import { effectiveWeights, versionsOf } from '../split/state.ts';
 import { phaseOf } from './split.ts';
 import { printable } from './style.ts';
@@ -13,6 +15,7 @@ export function stateLine(split: Split): string {
     formatWeights(effectiveWeights(split)),
     ready.length > 0 && `ready ${ready.join(' ')}`,
     `revision ${status?.revision ?? 0}`,
+    status?.ramp && isActive(status.ramp) && describeRun(status.ramp),
     status?.phase !== 'Ready' && status?.message,
   ];
   return printable(parts.filter(Boolean).join('  '));

@@ -15,7 +15,8 @@ export interface Query {
 
 export function tableLines(context: Context, splits: Split[], query: Query): string[] {
   const wide = query.output === 'wide';
-  if (query.service !== undefined) return splits.flatMap((split) => detailLines(split, context.style, wide));
+  if (query.service !== undefined)
+    return splits.flatMap((split) => detailLines(split, context.style, context.host.now(), wide));
   return splits.length > 0 ? listLines(splits, context.style, { wide, namespaces: query.allNamespaces }) : [];
 }
 

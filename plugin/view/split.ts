@@ -9,6 +9,7 @@ import {
 } from '../../shared/model/split.ts';
 import { percentOf, totalOf } from '../../shared/model/weights.ts';
 import { effectiveWeights, isObserved, versionsOf } from '../split/state.ts';
+import { rampFacts } from './ramp.ts';
 import { describeMirror, describeRule, describeSticky } from './routing.ts';
 import { type Colour, printable, type Style, widthOf, wrap } from './style.ts';
 import { table } from './table.ts';
@@ -64,11 +65,31 @@ function withBars(heading: string[], rows: Row[], style: Style): string[] {
   return table([[...heading, 'TRAFFIC'], ...body]);
 }
 
-function versionHeading(wide: boolean): string[] {
-  return ['VERSION', 'READY', 'WEIGHT', ...(wide ? ['EFFECTIVE', 'DEPLOYMENTS'] : [])];
+interface Columns {
+  wide: boolean;
+  measured: boolean;
 }
 
-function versionRow(version: VersionStatus, split: Split, wide: boolean): Row {
+function columnsFor(splits: Split[], wide: boolean): Columns {
+  return { wide, measured: splits.some(({ status }) => status?.measured) };
+}
+
+function measuredCells({ status }: Split, name: string): string[] {
+  const { share, errorRate } = status?.measured?.versions.find((version) => version.name === name) ?? {};
+  return [share, errorRate].map((percent) => (percent === undefined ? '-' : `${Number(percent.toPrecision(3))}%`));
+}
+
+function versionHeading({ wide, measured }: Columns): string[] {
+  return [
+    'VERSION',
+    'READY',
+    'WEIGHT',
+    ...(measured ? ['MEASURED', 'ERRORS'] : []),
+    ...(wide ? ['EFFECTIVE', 'DEPLOYMENTS'] : []),
+  ];
+}
+
+function versionRow(version: VersionStatus, split: Split, { wide, measured }: Columns): Row {
   const { name, state, ready, replicas, weight, effectiveWeight, deployments = [] } = version;
   const wanted = percentOf(
     weight,
@@ -78,7 +99,13 @@ function versionRow(version: VersionStatus, split: Split, wide: boolean): Row {
   const remarks = [percent !== wanted && `gets ${percent}%`, state !== 'Ready' && state.toLowerCase()];
   const extra = wide ? [`${percent}%`, deployments.map((each) => each.name).join(',') || '<none>'] : [];
   return {
-    cells: [name || '""', `${ready}/${replicas}`, `${wanted}%`, ...extra].map(printable),
+    cells: [
+      name || '""',
+      `${ready}/${replicas}`,
+      `${wanted}%`,
+      ...(measured ? measuredCells(split, name) : []),
+      ...extra,
+    ].map(printable),
     percent,
     remark: remarks.filter(Boolean).join(', '),
   };
@@ -89,10 +116,11 @@ export function summaryLines(split: Split, style: Style, wide = false): string[]
   const title = `${style.paint('bold', split.metadata.name)}  ${paintedPhase(split, style)}`;
   const routes = printable(carriers(split));
   const fits = widthOf(title) + 2 + routes.length <= style.columns;
-  const rows = versionsOf(split).map((version) => versionRow(version, split, wide));
+  const columns = columnsFor([split], wide);
+  const rows = versionsOf(split).map((version) => versionRow(version, split, columns));
   return [
     ...(fits ? [`${title}  ${routes}`] : [title, ...wrap(routes, style.columns, '')]),
-    ...(rows.length > 0 ? withBars(versionHeading(wide), rows, style) : []),
+    ...(rows.length > 0 ? withBars(versionHeading(columns), rows, style) : []),
   ];
 }
 
@@ -125,17 +153,22 @@ function coverageLines(split: Split, style: Style): string[] {
   return [...covered, ...exceptions];
 }
 
+export function rampLines(split: Split, style: Style, now: number): string[] {
+  return rampFacts(split, now).flatMap(([label, text]) => labelled(label, text, style));
+}
+
 export function lagOf(split: Split): string | undefined {
   return isObserved(split) ? undefined : 'the latest change has not been applied yet. Is the controller running?';
 }
 
 /** Everything that `get SERVICE` shows. */
-export function detailLines(split: Split, style: Style, wide = false): string[] {
+export function detailLines(split: Split, style: Style, now: number, wide = false): string[] {
   const { rules = [], mirror, sticky } = split.spec;
   const lag = lagOf(split);
   return [
     ...summaryLines(split, style, wide),
     '',
+    ...rampLines(split, style, now),
     ...rules.flatMap((rule) => labelled(`Rule ${rule.name}`, describeRule(rule), style)),
     ...(mirror ? labelled('Mirror', describeMirror(mirror), style) : []),
     ...(sticky ? labelled('Sticky', describeSticky(sticky), style) : []),
@@ -151,6 +184,7 @@ export function detailLines(split: Split, style: Style, wide = false): string[] 
 /** One table for many Splits, then a line on each that needs attention. */
 export function listLines(splits: Split[], style: Style, { wide = false, namespaces = false } = {}): string[] {
   const heading = [...(namespaces ? ['NAMESPACE'] : []), 'NAME', 'PHASE', ...(wide ? ['ROUTES'] : [])];
+  const columns = columnsFor(splits, wide);
   const rows = splits.flatMap((split) => {
     const { namespace = '', name } = split.metadata;
     const routes = (split.status?.routes ?? []).filter(carriesSplit).map((route) => routeName(route, split));
@@ -160,8 +194,8 @@ export function listLines(splits: Split[], style: Style, { wide = false, namespa
       paintedPhase(split, style),
       ...(wide ? [printable(routes.join(',')) || '<none>'] : []),
     ];
-    const versions = versionsOf(split).map((version) => versionRow(version, split, wide));
-    const shown: Row[] = versions.length > 0 ? versions : [{ cells: versionHeading(wide).map(() => '-') }];
+    const versions = versionsOf(split).map((version) => versionRow(version, split, columns));
+    const shown: Row[] = versions.length > 0 ? versions : [{ cells: versionHeading(columns).map(() => '-') }];
     return shown.map((row) => ({ ...row, cells: [...lead, ...row.cells] }));
   });
   const notes = splits.flatMap((split) => {
@@ -169,5 +203,8 @@ export function listLines(splits: Split[], style: Style, { wide = false, namespa
     const text = lagOf(split) ?? (split.status?.phase === 'Ready' ? undefined : split.status?.message);
     return text ? wrap(printable(`${namespaces ? `${namespace}/` : ''}${name}: ${text}`), style.columns) : [];
   });
-  return [...withBars([...heading, ...versionHeading(wide)], rows, style), ...(notes.length > 0 ? ['', ...notes] : [])];
+  return [
+    ...withBars([...heading, ...versionHeading(columns)], rows, style),
+    ...(notes.length > 0 ? ['', ...notes] : []),
+  ];
 }

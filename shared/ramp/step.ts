@@ -20,6 +20,10 @@ import type { CheckResult, RampPhase, RampProgress, RampRun, RampSpec, Reading, 
 
 const DISPLACED_KEYS = 8;
 
+/** The two waits that pass by themselves within moments. */
+export const TRIAL = 'a trial of the queries';
+export const ROUTING = 'the routes to take the weights';
+
 export interface RampInput {
   spec: SplitSpec;
   decisions: Decisions;
@@ -58,22 +62,31 @@ export function advanceRamp(input: RampInput, now: number): RampOutcome {
   const { spec, decisions, weights } = input;
   const { ramp } = spec;
   const stored = decisions.ramp && isActive(decisions.ramp) ? decisions.ramp : undefined;
-  const settled = settledInForce(spec, decisions);
-  const holdsWeights = stored !== undefined && settled !== undefined && sameShares(settled.weights, stored.weights);
 
   if (ramp && rampKey(ramp) !== decisions.ramp?.key && isOutstanding(spec, decisions.ramp)) {
     if (!weights) return { run: decisions.ramp, progress: { waitingFor: 'the Split to have weights' } };
-    // The share that an unfinished ramp gave the same version is unproven, so it is nothing to roll back to.
-    const origin = holdsWeights && stored.version === ramp.version ? stored.origin : weights;
+    const origin = originOf(ramp, spec, decisions, weights);
     return proceed({ ...input, progress: {} }, ramp, newRun(ramp, origin, weights, decisions.ramp), now);
   }
   if (!stored) return { run: decisions.ramp, progress: input.progress };
-  if (!holdsWeights) {
-    const message = settled ? 'a Deployment was relabelled' : 'other weights were set';
+  if (!holdsWeights(stored, spec, decisions)) {
+    const message = settledInForce(spec, decisions) ? 'a Deployment was relabelled' : 'other weights were set';
     return { run: { ...stored, phase: 'Superseded', message } };
   }
   if (!ramp || rampKey(ramp) !== stored.key) return ended(stored, 'Aborted');
   return proceed(input, ramp, stored, now);
+}
+
+function holdsWeights(run: RampRun, spec: SplitSpec, decisions: Decisions): boolean {
+  const settled = settledInForce(spec, decisions);
+  return settled !== undefined && sameShares(settled.weights, run.weights);
+}
+
+/** What a new ramp would roll back to. The share that an unfinished ramp gave the same version is unproven, so not that. */
+export function originOf(ramp: RampSpec, spec: SplitSpec, decisions: Decisions, settled: Weights): Weights {
+  const { ramp: run } = decisions;
+  const continues = run?.version === ramp.version && isActive(run) && holdsWeights(run, spec, decisions);
+  return continues ? run.origin : settled;
 }
 
 function newRun(ramp: RampSpec, origin: Weights, weights: Weights, earlier: RampRun | undefined): RampRun {
@@ -156,7 +169,7 @@ function beforeFirstStep(turn: Turn): RampOutcome {
   if (!isChecked(ramp, 0)) return nextStep(turn, {});
 
   const reading = freshReading(turn);
-  if (!reading) return staying(turn, turn.progress, turn.progress.waitingFor ?? 'a trial of the queries');
+  if (!reading) return staying(turn, turn.progress, turn.progress.waitingFor ?? TRIAL);
   const checkedAt = timeOf(reading.at);
   if (!reading.fault) return nextStep(turn, { checkedAt });
   if (reading.fault.permanent) return ended(run, 'Failed', reading.fault.message);
@@ -174,7 +187,7 @@ function withinStep(turn: Turn): RampOutcome {
   const { failures, noDataSince } = turn.progress;
   if (weightOf(run.weights, run.version) > 0 && !isReady(turn, run.version)) return withoutTarget(turn);
   if (turn.progress.startedAt === undefined && (!turn.applied || turn.obstacle !== undefined)) {
-    return staying(turn, { failures, noDataSince }, turn.obstacle ?? 'the routes to take the weights');
+    return staying(turn, { failures, noDataSince }, turn.obstacle ?? ROUTING);
   }
 
   const startedAt = turn.progress.startedAt ?? timeOf(now);
@@ -236,7 +249,7 @@ function underChecks(turn: Turn, endsAt: number): RampOutcome {
 
 function leaveStep(turn: Turn, progress: RampProgress): RampOutcome {
   const { run, applied, obstacle } = turn;
-  if (!applied || obstacle !== undefined) return staying(turn, progress, obstacle ?? 'the routes to take the weights');
+  if (!applied || obstacle !== undefined) return staying(turn, progress, obstacle ?? ROUTING);
   return run.step >= run.steps ? ended(run, 'Completed', undefined, progress) : nextStep(turn, progress);
 }
 
@@ -250,5 +263,5 @@ function nextStep(turn: Turn, progress: RampProgress): RampOutcome {
   );
   if (unready) return staying(turn, progress, `${unready.version} to be ready`);
   const next = { ...turn, run: { ...run, step: run.step + 1, weights } };
-  return staying(next, {}, 'the routes to take the weights');
+  return staying(next, {}, ROUTING);
 }

@@ -1,0 +1,35 @@
+import type { Command } from 'commander';
+import type { Split, SplitSpec } from '../../shared/model/split.ts';
+import { isActive, isOutstanding } from '../../shared/ramp/spec.ts';
+import { applyChange } from '../change/apply.ts';
+import { type ChangeOptions, withChangeOptions } from '../change/change.ts';
+import type { Context } from '../context.ts';
+import { examples } from '../help.ts';
+import { serviceArgument } from '../input/arguments.ts';
+import { noRampTo } from '../ramp/control.ts';
+import { trafficFault } from '../split/state.ts';
+
+/** Aborting twice does no harm. After a ramp has completed it is refused, lest anyone think the traffic went back. */
+function aborted(split: Split): SplitSpec {
+  const { spec, status } = split;
+  const run = status?.ramp;
+  if (isOutstanding(spec, run) || isActive(run)) return { ...spec, ramp: undefined };
+  if (run?.phase === 'Aborted' || run?.phase === 'RolledBack') return spec;
+  throw noRampTo('abort', split);
+}
+
+export function registerAbort(program: Command, context: Context): void {
+  const command = program
+    .command('abort')
+    .summary('End a ramp, and return to the weights it began from')
+    .description('End a ramp, and return to the weights that were in force when it began.')
+    .addArgument(serviceArgument());
+  withChangeOptions(command)
+    .addHelpText(
+      'after',
+      examples(['Take the ramp back', 'abort web'], ['The same, while the server is down', 'abort web --direct']),
+    )
+    .action(async (service: string, options: ChangeOptions) => {
+      await applyChange(context, { command: 'abort', service, edit: aborted, fault: trafficFault }, options);
+    });
+}

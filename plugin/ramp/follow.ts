@@ -1,0 +1,165 @@
+/** Staying attached to a ramp: showing its progress, and turning its end into an exit code. */
+import type { Split } from '../../shared/model/split.ts';
+import { describeRun, rampNews } from '../../shared/ramp/news.ts';
+import { isActive, rampKey } from '../../shared/ramp/spec.ts';
+import { ROUTING, TRIAL } from '../../shared/ramp/step.ts';
+import type { RampPhase, RampRun } from '../../shared/ramp/types.ts';
+import { supersededError } from '../change/outcome.ts';
+import type { Context } from '../context.ts';
+import { EXIT, ExitError } from '../exit.ts';
+import { type Subject, subjectOf } from '../split/read.ts';
+import { isObserved, trafficFault } from '../split/state.ts';
+import { watchUntil } from '../split/watch.ts';
+import { canRedraw, LiveRegion } from '../view/live.ts';
+import { type DataFormat, formatData, withoutManagedFields } from '../view/objects.ts';
+import { describeFailures, describeResult, describeTimeLeft, describeWait } from '../view/ramp.ts';
+import { rampLines, summaryLines } from '../view/split.ts';
+import { printable } from '../view/style.ts';
+
+const REDRAW_MS = 1000;
+/** The controller stores a ramp's end before it writes the routes. */
+const ROUTES_PATIENCE_MS = 15_000;
+
+/** Long enough for a query that times out. */
+const START_PATIENCE_MS = 15_000;
+
+const EXIT_CODES: Partial<Record<RampPhase, number>> = {
+  RolledBack: EXIT.rolledBack,
+  Aborted: EXIT.rolledBack,
+  Superseded: EXIT.superseded,
+  Failed: EXIT.error,
+};
+
+function runOf(split: Split | undefined, key: string): RampRun | undefined {
+  return split?.status?.ramp?.key === key ? split.status.ramp : undefined;
+}
+
+function isOver(split: Split | undefined, key: string): boolean {
+  const run = runOf(split, key);
+  if (run) return !isActive(run);
+  return !split?.spec.ramp || rampKey(split.spec.ramp) !== key;
+}
+
+/** For a ramp that is over: throws unless it completed. */
+function requireCompletion(name: string, split: Split | undefined, key: string): void {
+  if (!split) throw new Error(`the Split ${name} was deleted. If it comes back, "ramp ${name}" attaches again.`);
+  const run = runOf(split, key);
+  if (!run) throw supersededError(split);
+  const code = EXIT_CODES[run.phase];
+  if (code !== undefined) throw new ExitError(code, describeRun(run));
+  const fault = trafficFault(split);
+  if (fault) throw new Error(`the ramp completed, but its weights are not in force: ${fault}`);
+}
+
+/** Redraws on a terminal, and otherwise prints a line for each thing that is new. With -o, those go to stderr. */
+class Display {
+  readonly #context: Context;
+  readonly #key: string;
+  readonly #format?: DataFormat;
+  readonly #region?: LiveRegion;
+  #run?: RampRun;
+  #progress = '';
+
+  constructor(context: Context, key: string, format?: DataFormat) {
+    const { stdout, env } = context.host;
+    this.#context = context;
+    this.#key = key;
+    this.#format = format;
+    this.#region = !format && canRedraw(stdout, env) ? new LiveRegion(stdout) : undefined;
+  }
+
+  show(split: Split): void {
+    const { style, host } = this.#context;
+    if (this.#region)
+      return this.#region.draw([...summaryLines(split, style), '', ...rampLines(split, style, host.now())]);
+
+    const run = runOf(split, this.#key);
+    for (const { message } of rampNews(this.#run, run)) this.#log(message);
+    this.#run = run;
+    const { checks = [], startedAt, checkedAt } = split.status?.rampProgress ?? {};
+    const wait = describeWait(split);
+    const progress = JSON.stringify([startedAt, checkedAt, wait]);
+    if (progress === this.#progress || (run && !isActive(run))) return;
+    this.#progress = progress;
+    const results = checks.map(describeResult);
+    const isBrief = [TRIAL, ROUTING].includes(split.status?.rampProgress?.waitingFor ?? '');
+    const isToldByChecks = checks.some(({ verdict }) => verdict === 'NoData') && run?.phase !== 'Paused';
+    const parts = [
+      describeTimeLeft(split, host.now()),
+      ...results,
+      describeFailures(split),
+      !isBrief && !isToldByChecks && wait,
+    ];
+    if (parts.some(Boolean)) this.#log(`  ${parts.filter(Boolean).join('; ')}`);
+  }
+
+  async finish(split: Split): Promise<void> {
+    if (this.#format) this.#context.print(await formatData(withoutManagedFields(split), this.#format));
+    else if (this.#region) this.show(split);
+    else this.#context.print('', ...summaryLines(split, this.#context.style));
+  }
+
+  #log(text: string): void {
+    const line = printable(`${new Date(this.#context.host.now()).toISOString().slice(11, 19)}  ${text}`);
+    if (this.#format) this.#context.note(line);
+    else this.#context.print(line);
+  }
+}
+
+async function untilRouted(subject: Subject, split: Split): Promise<Split> {
+  const isRouted = (latest: Split | undefined): boolean => !latest || (isObserved(latest) && !trafficFault(latest));
+  return (await watchUntil(subject, isRouted, { written: split, forMs: ROUTES_PATIENCE_MS })) ?? split;
+}
+
+/** Resolves when the ramp has completed. Ctrl-C and --timeout end the command, never the ramp. */
+export async function followRamp(context: Context, start: Split, key: string, format?: DataFormat): Promise<void> {
+  const { name } = start.metadata;
+  const goesOn = `the ramp goes on. "ramp ${name}" attaches again, and "abort ${name}" takes it back.`;
+  const display = new Display(context, key, format);
+  const interrupted = context.host.interrupted();
+  let latest = start;
+  const see = (split: Split | undefined): boolean => {
+    latest = split ?? latest;
+    display.show(latest);
+    return isOver(split, key);
+  };
+
+  const follow = async (deadline: AbortSignal): Promise<void> => {
+    const stop = new AbortController();
+    deadline.addEventListener('abort', () => stop.abort(deadline.reason));
+    // Not 0: a pipeline that is cancelled must not go on as if the ramp had completed.
+    interrupted.addEventListener('abort', () => stop.abort(new ExitError(EXIT.interrupted)));
+    const subject = await subjectOf(context, name, stop.signal);
+    const last = await watchUntil(subject, see, { written: start });
+    if (last && runOf(last, key)) latest = await untilRouted(subject, last);
+    await display.finish(latest);
+    requireCompletion(name, last && latest, key);
+  };
+
+  const ticker = setInterval(() => display.show(latest), REDRAW_MS);
+  try {
+    await context.withDeadline(follow, { defaultMs: 0, explain: () => goesOn });
+  } finally {
+    clearInterval(ticker);
+    if (interrupted.aborted) context.note(`\nDetached: ${goesOn}`);
+  }
+}
+
+/** Stays only for the trial of the queries and the first step, so that a ramp that cannot run does not exit with 0. */
+export async function detachFromRamp(context: Context, start: Split, key: string, format?: DataFormat): Promise<void> {
+  const { name } = start.metadata;
+  const hasSettled = (split: Split | undefined): boolean =>
+    isOver(split, key) || ![TRIAL, ROUTING].includes(split?.status?.rampProgress?.waitingFor ?? '');
+  const last = await context.withDeadline(
+    async (signal) => {
+      const subject = await subjectOf(context, name, signal);
+      const split = await watchUntil(subject, hasSettled, { written: start, forMs: START_PATIENCE_MS });
+      return split && runOf(split, key)?.phase === 'Completed' ? untilRouted(subject, split) : split;
+    },
+    { explain: () => `the ramp is stored, but has not taken its first step. See "get ${name}".` },
+  );
+  const { style, host } = context;
+  if (last && format) context.print(await formatData(withoutManagedFields(last), format));
+  else if (last) context.print(...summaryLines(last, style), '', ...rampLines(last, style, host.now()));
+  if (isOver(last, key)) requireCompletion(name, last, key);
+}

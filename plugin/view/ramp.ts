@@ -1,0 +1,47 @@
+/** A ramp as people read it. */
+import { formatDuration } from '../../shared/model/duration.ts';
+import type { Split } from '../../shared/model/split.ts';
+import { describeRun } from '../../shared/ramp/news.ts';
+import { isActive, RAMP_DEFAULTS } from '../../shared/ramp/spec.ts';
+import type { CheckResult } from '../../shared/ramp/types.ts';
+
+const VERDICTS = { Pass: 'ok', Fail: 'FAILED', NoData: 'no data' } as const;
+
+export function describeResult({ check, verdict, value }: CheckResult): string {
+  return `${check} ${VERDICTS[verdict]}: ${value}`;
+}
+
+export function describeFailures({ spec, status }: Split): string | undefined {
+  const failures = status?.rampProgress?.failures;
+  const limit = spec.ramp?.failureLimit ?? RAMP_DEFAULTS.failureLimit;
+  return failures ? `${failures} of ${limit} failed rounds` : undefined;
+}
+
+export function describeTimeLeft({ status }: Split, now: number): string | undefined {
+  const left = Math.ceil((Date.parse(status?.rampProgress?.endsAt ?? '') - now) / 1000);
+  return status?.ramp?.phase === 'Running' && left > 0 ? `${formatDuration(left * 1000)} left` : undefined;
+}
+
+/** What stands between the ramp and its next step, apart from time. */
+export function describeWait({ metadata, status }: Split): string | undefined {
+  const waitingFor = status?.rampProgress?.waitingFor;
+  if (waitingFor !== undefined) return `waiting for ${waitingFor}`;
+  return status?.ramp?.phase === 'Paused' ? `waiting for "resume ${metadata.name}"` : undefined;
+}
+
+/** Label and text for each line of `get`. */
+export function rampFacts(split: Split, now: number): [string, string][] {
+  const { ramp: run, rampProgress } = split.status ?? {};
+  // Once its spec is gone, a ramp that is over is history.
+  const isShown = run !== undefined && (isActive(run) || split.spec.ramp !== undefined);
+  const parts = [
+    isShown && describeRun(run),
+    describeTimeLeft(split, now),
+    describeFailures(split),
+    describeWait(split),
+  ];
+  const headline = parts.filter(Boolean).join('; ');
+  if (!headline) return [];
+  const checks = rampProgress?.checks?.map((result): [string, string] => ['Check', describeResult(result)]) ?? [];
+  return [['Ramp', headline], ...checks];
+}
