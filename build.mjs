@@ -124,12 +124,7 @@ async function noticeOf(folder) {
 }
 
 await mkdir(outDir, { recursive: true });
-const present = (entry) => existsSync(join(root, entry));
-await Promise.all([
-  present('plugin/main.ts') && buildPlugin(),
-  present('webhook/main.ts') && buildServer(),
-  present('shared/script/worker.ts') && buildLuaWorker(),
-]);
+await Promise.all([buildPlugin(), buildServer(), buildLuaWorker()]);
 const notices = await Promise.all([...bundledPackages].sort((a, b) => a.localeCompare(b)).map(noticeOf));
 await emit(
   'THIRD-PARTY-NOTICES.txt',
