@@ -24,8 +24,8 @@ export function stripsWeights(syntax: GuardSyntax): string {
   const alike = traits('d')
     .map((trait, index) => `${trait} == ${traits('e')[index]}`)
     .join(' && ');
-  const hasWhatIsMissing = (having: string, lacking: string, sameRule: string): string =>
-    `${syntax.rules(having)}.exists(r, ${syntax.destinations('r')}.exists(d, ` +
+  const hasWhatIsMissing = (having: string, lacking: string, sameRule: string, onlyIf = ''): string =>
+    `${syntax.rules(having)}.exists(r, ${onlyIf}${syntax.destinations('r')}.exists(d, ` +
     `!${syntax.rules(lacking)}.exists(q, ${sameRule}${syntax.destinations('q')}.exists(e, ${alike})) && ` +
     `${before}.contains('|' + ${syntax.name('d')} + '|')))`;
   return [
@@ -33,7 +33,10 @@ export function stripsWeights(syntax: GuardSyntax): string {
     `!(${before} in ['', '${EMPTY_RECORD}'])`,
     `${after} in ['', ${before}]`,
     'object.?spec != oldObject.?spec',
-    hasWhatIsMissing('object', 'oldObject', ''),
+    // An expression that runs past CEL's cost limit refuses the write even with the server up, so lists that the route
+    // already had are skipped cheaply. The one-element list stands in for a variable.
+    `[${syntax.rules('oldObject')}.map(q, ${syntax.destinations('q')})].exists(known, ` +
+      `${hasWhatIsMissing('object', 'oldObject', '', `!(${syntax.destinations('r')} in known) && `)})`,
     hasWhatIsMissing('oldObject', 'object', `${syntax.match('q')} == ${syntax.match('r')} && `),
   ].join(' && ');
 }
