@@ -20,7 +20,8 @@ function isEntry(value: unknown): value is JournalEntry {
     isJsonObject(value) &&
     Number.isInteger(value.generation) &&
     typeof value.time === 'string' &&
-    isJsonObject(value.spec)
+    isJsonObject(value.spec) &&
+    [value.spec.weights, value.spec.rules].every((list = []) => Array.isArray(list) && list.every(isJsonObject))
   );
 }
 

@@ -12,13 +12,15 @@ export interface Scene {
   name: string;
   service: Service | undefined;
   spec: SplitSpec;
-  /** Oldest first, with the labels of each one's pods. Versions that only the Split names come last, with none. */
+  /** In name order, with the labels of each one's pods. A version that is gone but still mentioned has none. */
   versions: { name: string; podLabels: Labels[] }[];
   /** Other Services for the same pods, ours included, and every provider object that `links` leads to. Oldest first. */
   objects: KubeObject[];
   /** The provider kinds that the cluster serves. */
   resources: Resource[];
   settings: Settings;
+  /** The user's pins are to become part of the split. */
+  takeOver?: true;
 }
 
 /** The `apiVersion` at which to write a kind. */
@@ -37,6 +39,12 @@ export interface Links {
 
 export function serviceKey(namespace: string, name: string): string {
   return `service:${namespace}/${name}`;
+}
+
+/** The inverse of `serviceKey`. Undefined for any other key. */
+export function subjectOfKey(key: string): { namespace: string; name: string } | undefined {
+  const [, namespace, name] = /^service:([^/]+)\/([^/]+)$/.exec(key) ?? [];
+  return namespace && name ? { namespace, name } : undefined;
 }
 
 /** An object that holds backends, and the names of those that it holds. */

@@ -1,0 +1,64 @@
+/** Keeps each family's backends, and each provider's relays. */
+import type { KubeObject } from '../kube/objects.ts';
+import type { Backend } from '../model/record.ts';
+import type { BackendFamily, Scene } from '../providers/provider.ts';
+import { stringsIn } from '../providers/version-services.ts';
+import type { Survey } from './survey.ts';
+import { ourObjects, type Upkeep, upkeep } from './upkeep.ts';
+
+export function isUsersOwn({ addressing }: Survey, name: string): boolean {
+  return addressing.aliases?.some((alias) => alias.name === name && !alias.gone) ?? false;
+}
+
+/** `versions` get a backend in the families of the `active` providers. Every other backend drains. */
+export function keepBackends(
+  scene: Scene,
+  surveys: Survey[],
+  wanted: { active: Survey[]; versions: string[] },
+  now: number,
+): Map<BackendFamily, Upkeep> {
+  const families = new Map<BackendFamily, Upkeep>();
+  for (const survey of surveys) {
+    const family = survey.provider.backends;
+    if (families.has(family)) continue;
+    const users = surveys.filter(({ provider }) => provider.backends === family);
+    const active = users.filter((user) => wanted.active.includes(user));
+    const isWanted = ({ version, name }: Backend): boolean =>
+      active.length > 0 && wanted.versions.includes(version) && !isUsersOwn(survey, name);
+    const duty = {
+      providers: (active.length > 0 ? active : users).map(({ provider }) => provider.name),
+      live: ourObjects(scene, [family.kind]),
+      wanted: survey.addressing.backends.filter(isWanted),
+      build: (backends: Backend[]) => family.build(scene, backends),
+      serverFields: family.serverFields,
+      routes: users.flatMap(({ routes }) => routes),
+      routeKinds: users.flatMap(({ provider }) => provider.routeKinds),
+      // Once the user defines a name too, a route that names it no longer needs ours.
+      namedBy: (route: KubeObject) => family.namedBy(route, scene).filter((name) => !isUsersOwn(survey, name)),
+    };
+    families.set(family, upkeep(scene, duty, now));
+  }
+  return families;
+}
+
+export function keepRelays(
+  scene: Scene,
+  { provider, relays, routes }: Survey,
+  wanted: KubeObject[],
+  now: number,
+): Upkeep {
+  return upkeep(
+    scene,
+    {
+      providers: [provider.name],
+      live: relays,
+      holdsWeights: true,
+      wanted: wanted.map(({ metadata }) => ({ name: metadata.name, version: '' })),
+      build: () => wanted.map((object) => ({ object, holds: [object.metadata.name] })),
+      routes,
+      routeKinds: provider.routeKinds,
+      namedBy: (route) => stringsIn(route.spec),
+    },
+    now,
+  );
+}

@@ -1,0 +1,119 @@
+/** Turns the journal, the controller's own decisions and failovers into numbered entries. */
+import { authorOf, readJournal } from '../model/journal.ts';
+import { newestWithin, sameJson } from '../model/json.ts';
+import { settledWeights } from '../model/settled.ts';
+import {
+  type DeliberateState,
+  type HistoryEntry,
+  LIMITS,
+  type Split,
+  type SplitSpec,
+  type SplitStatus,
+} from '../model/split.ts';
+import { formatWeights, sameShares, simplest, type Weights } from '../model/weights.ts';
+import { isoTime } from './snapshot.ts';
+import type { Note } from './wanted.ts';
+
+export type History = Pick<SplitStatus, 'history' | 'revision' | 'recordedGeneration'>;
+
+/** Well inside the 1.5 MiB that etcd takes, even with every rule at its longest. */
+const HISTORY_BYTES = 256 * 1024;
+
+function weightsIn(status: SplitStatus | undefined, field: 'weight' | 'effectiveWeight'): Weights | undefined {
+  const ratios = (status?.versions ?? []).map((one) => ({ version: one.name, weight: Math.round(one[field] * 100) }));
+  const above = ratios.filter(({ weight }) => weight > 0);
+  return above.length > 0 ? simplest(above) : undefined;
+}
+
+export const wantedIn = (status: SplitStatus | undefined): Weights | undefined => weightsIn(status, 'weight');
+export const effectiveIn = (status: SplitStatus | undefined): Weights | undefined =>
+  weightsIn(status, 'effectiveWeight');
+
+export function stateOf(weights: Weights, { rules, mirror, sticky }: SplitSpec): DeliberateState {
+  return { weights, rules: rules?.length ? rules : undefined, mirror, sticky };
+}
+
+function ruleChanges(before: DeliberateState | undefined, after: DeliberateState): string[] {
+  const [old = [], next = []] = [before?.rules, after.rules];
+  return [
+    ...next
+      .filter((rule) => !old.some((other) => sameJson(other, rule)))
+      .map(({ name, version }) => `rule ${name} to ${version}`),
+    ...old.filter((rule) => !next.some(({ name }) => name === rule.name)).map(({ name }) => `rule ${name} removed`),
+  ];
+}
+
+function summaryOf(before: DeliberateState | undefined, after: DeliberateState): string[] {
+  const { mirror, sticky } = after;
+  return [
+    ...(before && sameShares(before.weights, after.weights) ? [] : [formatWeights(after.weights) || 'no weights yet']),
+    ...ruleChanges(before, after),
+    ...(sameJson(before?.mirror, mirror) ? [] : [mirror ? `mirror ${mirror.version}=${mirror.percent}` : 'mirror off']),
+    ...(sameJson(before?.sticky, sticky) ? [] : [sticky ? 'sticky on' : 'sticky off']),
+  ];
+}
+
+/** One entry for each generation since the last plan. `asked` is what the newest comes to. */
+function specChanges(split: Split, asked: Weights | undefined, now: number): Omit<HistoryEntry, 'revision'>[] {
+  const { status, metadata, spec } = split;
+  const [recorded, newest] = [status?.recordedGeneration ?? 0, metadata.generation ?? 1];
+  if (newest <= recorded) return [];
+  const journal = readJournal(split).filter(({ generation }) => generation > recorded && generation <= newest);
+  const last = journal.find(({ generation }) => generation === newest) ?? { generation: newest, time: isoTime(now) };
+  const lastState = status?.history?.findLast(({ state }) => state)?.state;
+  let before = lastState && { ...lastState, weights: wantedIn(status) ?? lastState.weights };
+  let wasSuspended = status?.findings?.some(({ reason }) => reason === 'Suspended') ?? false;
+  return [...journal.filter(({ generation }) => generation < newest), { ...last, spec }].map((entry) => {
+    const weights = (entry.generation === newest ? asked : settledWeights(entry.spec, status)) ?? before?.weights ?? [];
+    const state = stateOf(weights, entry.spec);
+    const isSuspended = entry.spec.suspend === true;
+    const parts = [
+      ...summaryOf(before, state),
+      ...(isSuspended === wasSuspended ? [] : [isSuspended ? 'suspended' : 'resumed']),
+    ];
+    const change = {
+      ...authorOf(entry),
+      time: entry.time,
+      type: 'change' as const,
+      generation: entry.generation,
+      summary: parts.join(', ') || 'other settings changed',
+      before: before?.weights ?? [],
+      after: weights,
+      state: weights.length > 0 ? state : undefined,
+    };
+    before = state;
+    wasSuspended = isSuspended;
+    return change;
+  });
+}
+
+/** A note when the set of versions that cannot serve their share changes, and traffic moves because of it. */
+export function failoverNotes(before: SplitStatus | undefined, after: SplitStatus): Note[] {
+  const lentIn = (status?: SplitStatus): string[] =>
+    (status?.versions ?? []).filter(({ lent }) => lent).map(({ name }) => name);
+  const [from, to] = [effectiveIn(before), effectiveIn(after)];
+  if (!from || !to || sameShares(from, to)) return [];
+  const lost = lentIn(after).filter((name) => !lentIn(before).includes(name));
+  const back = lentIn(before).filter((name) =>
+    after.versions?.some((one) => one.name === name && one.state === 'Ready' && one.effectiveWeight > 0),
+  );
+  if (lost.length > 0)
+    return [{ type: 'failover', summary: `${lost.join(', ')} cannot serve`, before: from, after: to }];
+  return back.length > 0
+    ? [{ type: 'recovery', summary: `${back.join(', ')} is ready again`, before: from, after: to }]
+    : [];
+}
+
+export function historyOf(split: Split, asked: Weights | undefined, notes: Note[], now: number): History {
+  const { history = [], revision = 0 } = split.status ?? {};
+  const entries = [...specChanges(split, asked, now), ...notes.map((note) => ({ ...note, time: isoTime(now) }))];
+  const added = entries.map((entry, index) => ({ ...entry, revision: revision + index + 1 }));
+  return {
+    history:
+      added.length > 0
+        ? newestWithin([...history, ...added], { count: LIMITS.history, bytes: HISTORY_BYTES })
+        : history,
+    revision: revision + added.length,
+    recordedGeneration: split.metadata.generation ?? 1,
+  };
+}

@@ -1,0 +1,84 @@
+/** Which objects are ours, and how one is brought to what we want without disturbing what others have put on it. */
+import { controllerOf, identityOf, type KubeObject, type Labels } from '../kube/objects.ts';
+import { isJsonObject, parseJson, sameJson } from '../model/json.ts';
+import { API_GROUP, COPIED_ANNOTATION, MANAGED_BY_LABEL, MANAGER, SERVICE_LABEL } from '../model/labels.ts';
+import type { Finding, ProviderName } from '../model/split.ts';
+import type { Scene } from '../providers/provider.ts';
+import type { Change } from './snapshot.ts';
+
+type Site = Pick<Scene, 'namespace' | 'name'>;
+
+export function isOurs(object: KubeObject, { namespace, name }: Site): boolean {
+  const { metadata } = object;
+  return metadata.namespace === namespace && metadata.labels?.[SERVICE_LABEL] === name && !controllerOf(object);
+}
+
+export function ourLabels(name: string): Labels {
+  return { [MANAGED_BY_LABEL]: MANAGER, [SERVICE_LABEL]: name };
+}
+
+/** Marks a provider's object as ours. Whatever labels and annotations it has were copied from an original. */
+export function marked(object: KubeObject, { name }: Site): KubeObject {
+  const { labels = {}, annotations = {} } = object.metadata;
+  const copied = [...new Set([...Object.keys(labels), ...Object.keys(annotations)])].sort();
+  return {
+    ...object,
+    metadata: {
+      ...object.metadata,
+      labels: { ...labels, ...ourLabels(name) },
+      annotations: copied.length > 0 ? { ...annotations, [COPIED_ANNOTATION]: JSON.stringify(copied) } : annotations,
+    },
+  };
+}
+
+export function withAnnotation(object: KubeObject, key: string, value: string): KubeObject {
+  return { ...object, metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, [key]: value } } };
+}
+
+export function storedAs(object: KubeObject, { objects }: Pick<Scene, 'objects'>): KubeObject | undefined {
+  const identity = identityOf(object);
+  return objects.find(
+    (candidate) => candidate.metadata.name === object.metadata.name && identityOf(candidate) === identity,
+  );
+}
+
+export function describe({ kind, metadata }: KubeObject, site: Site): string {
+  return metadata.namespace === site.namespace
+    ? `${kind}/${metadata.name}`
+    : `${kind}/${metadata.name} in ${metadata.namespace}`;
+}
+
+export function nameTaken(holder: KubeObject, site: Site, provider?: ProviderName): Finding {
+  const message = `${describe(holder, site)} has a name that this Split needs, and is not ours to change. Rename or delete it.`;
+  return { severity: 'Degraded', reason: 'NameTaken', message, provider };
+}
+
+function merged(live: KubeObject, desired: KubeObject, serverFields: readonly string[]): KubeObject {
+  const copied = parseJson(live.metadata.annotations?.[COPIED_ANNOTATION]);
+  const isOthers = (key: string): boolean =>
+    !key.startsWith(`${API_GROUP}/`) && !(Array.isArray(copied) && copied.includes(key));
+  const map = (field: 'labels' | 'annotations'): Labels | undefined => {
+    const others = Object.entries(live.metadata[field] ?? {}).filter(([key]) => isOthers(key));
+    const all = { ...Object.fromEntries(others), ...desired.metadata[field] };
+    return Object.keys(all).length > 0 ? all : undefined;
+  };
+  const [stored, wanted] = [live.spec, desired.spec].map((spec) => (isJsonObject(spec) ? spec : {}));
+  const filled = serverFields.map((field) => [field, stored?.[field] ?? wanted?.[field]]);
+  return {
+    ...live,
+    metadata: { ...live.metadata, labels: map('labels'), annotations: map('annotations') },
+    spec: { ...wanted, ...Object.fromEntries(filled) },
+  };
+}
+
+/** No change where the stored object is right already. */
+export function changeTo(
+  desired: KubeObject,
+  live: KubeObject | undefined,
+  providers: ProviderName[],
+  serverFields: readonly string[] = [],
+): Change[] {
+  if (!live) return [{ action: 'create', after: desired, providers }];
+  const after = merged(live, desired, serverFields);
+  return sameJson(after, live) ? [] : [{ action: 'update', before: live, after, providers }];
+}

@@ -1,0 +1,134 @@
+/** Puts one routing into one route. */
+import type { KubeObject } from '../kube/objects.ts';
+import { sameJson } from '../model/json.ts';
+import {
+  blankRecord,
+  hasEmptyRecord,
+  type Routing,
+  readRecord,
+  routingIn,
+  subjectOf,
+  withoutRecord,
+  withRecord,
+  withRouting,
+} from '../model/record.ts';
+import type { Finding, ProviderName } from '../model/split.ts';
+import { type Provider, RewriteError, type Scene, type Usage } from '../providers/provider.ts';
+import { changeTo, describe, marked } from './ownership.ts';
+import type { Change } from './snapshot.ts';
+import type { Sighting } from './survey.ts';
+
+export interface RouteOutcome {
+  changes: Change[];
+  findings: Finding[];
+}
+
+/** Keeps the earlier `source` where nothing else differs, so that a recreated Split changes no route. */
+function unlessSame(routing: Routing, stored: Routing | undefined): Routing {
+  return stored && sameJson({ ...routing, source: stored.source }, stored) ? stored : routing;
+}
+
+function withoutUnsupported(routing: Routing, usage: Usage | undefined, route: string): [Routing, Finding[]] {
+  const refused = (['rules', 'mirror', 'sticky'] as const).filter(
+    (feature) => usage?.unsupported?.[feature] !== undefined,
+  );
+  const spec = routing.split?.spec ?? {};
+  const findings = refused
+    .filter((feature) => (feature === 'rules' ? spec.rules?.length : spec[feature]))
+    .map((feature): Finding => {
+      const message = `${route} does not get spec.${feature}: ${usage?.unsupported?.[feature]}.`;
+      return { severity: 'Degraded', reason: 'Unsupported', message };
+    });
+  return [{ ...routing, ...Object.fromEntries(refused.map((feature) => [feature, undefined])) }, findings];
+}
+
+interface Attempt {
+  provider: Provider;
+  scene: Scene;
+  route: KubeObject;
+  usage: Usage | undefined;
+}
+
+/** Runs the provider's rewrite, and turns what it could not do into findings. */
+function attempt(
+  { provider, scene, route, usage }: Attempt,
+  routing: Routing,
+  rewrite: (routing: Routing) => { changes: Change[]; omissions: { service: string; message: string }[] },
+): RouteOutcome {
+  const name = describe(route, scene);
+  const [supported, findings] = routing.leave ? [routing, []] : withoutUnsupported(routing, usage, name);
+  let changes: Change[] = [];
+  try {
+    const result = rewrite(supported);
+    changes = result.changes;
+    for (const { message } of result.omissions.filter(({ service }) => service === subjectOf(routing))) {
+      findings.push({ severity: 'Warning', reason: 'Omitted', message: `In ${name}, ${message}.` });
+    }
+  } catch (error) {
+    if (!(error instanceof RewriteError)) throw error;
+    findings.push({ severity: 'Degraded', reason: 'RouteLimit', message: `${name} stays as it is: ${error.message}.` });
+  }
+  return { changes, findings: findings.map((finding) => ({ ...finding, provider: provider.name })) };
+}
+
+export function rewriteAdopted(provider: Provider, scene: Scene, sighting: Sighting, wanted: Routing): RouteOutcome {
+  const { route, record, stored, usage } = sighting;
+  return attempt({ provider, scene, route, usage }, wanted, (supported) => {
+    const routing = unlessSame(supported, stored);
+    const intent = routing === stored ? record : { ...withRouting(record, routing), serial: record.serial + 1 };
+    const rewritten = provider.rewrite(route, intent);
+    const after = withRecord(rewritten.route, rewritten.record);
+    const request = withRecord(route, intent);
+    const change: Change = { action: 'rewrite', before: route, after, request, providers: [provider.name] };
+    return { changes: sameJson(after, route) ? [] : [change], omissions: rewritten.omissions };
+  });
+}
+
+/** `plain` names the plain Service. It is expanded afresh each time, so a hand edit to ours does not last. */
+export function rewriteGenerated(
+  context: Omit<Attempt, 'route'> & { plain: KubeObject; live: KubeObject | undefined },
+  wanted: Routing,
+): RouteOutcome {
+  const { provider, scene, plain, live } = context;
+  return attempt({ ...context, route: plain }, wanted, (supported) => {
+    const routing = unlessSame(supported, routingIn(readRecord(live), scene.namespace, scene.name));
+    const { route, record, omissions } = provider.rewrite(plain, withRouting(blankRecord(), routing));
+    const desired = withRecord(marked(route, scene), { ...record, edits: {} });
+    return { changes: changeTo(desired, live, [provider.name]), omissions };
+  });
+}
+
+/** Hands a route back if we have a part in it. The empty record that this leaves is cleared by the next plan. */
+export function releaseAdopted(
+  provider: Provider,
+  scene: Scene,
+  sighting: Sighting,
+  leave: 'restore' | 'keep',
+): RouteOutcome {
+  const { route, stored, addressing, isUntouchable } = sighting;
+  if (isUntouchable) return { changes: [], findings: [] };
+  if (hasEmptyRecord(route)) {
+    return {
+      changes: [{ action: 'update', before: route, after: withoutRecord(route), providers: [provider.name] }],
+      findings: [],
+    };
+  }
+  if (!stored) return { changes: [], findings: [] };
+  // Without the Service the user's own backends cannot be looked up, so those on record stand.
+  const known = scene.service && leave === 'restore' ? { aliases: addressing.aliases } : {};
+  return rewriteAdopted(provider, scene, sighting, { ...stored, ...known, leave });
+}
+
+/** Tells admission, once, to leave hand edits alone. Nothing but the record changes. */
+export function markSuspended(
+  route: KubeObject,
+  scene: Scene,
+  provider: ProviderName,
+  copy: Routing['split'],
+): Change[] {
+  const record = readRecord(route);
+  const stored = routingIn(record, scene.namespace, scene.name);
+  if (!record || !stored || stored.suspended) return [];
+  const next = { ...withRouting(record, { ...stored, split: copy, suspended: true }), serial: record.serial + 1 };
+  return [{ action: 'update', before: route, after: withRecord(route, next), providers: [provider] }];
+}

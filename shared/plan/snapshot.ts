@@ -1,0 +1,98 @@
+/** What `plan` takes and gives. */
+import { identityOf, type KindSpec, type KubeObject, type Resource } from '../kube/objects.ts';
+import { sameJson } from '../model/json.ts';
+import type { Settings } from '../model/settings.ts';
+import type { ProviderName, Split, SplitStatus } from '../model/split.ts';
+import type { Deployment, Pod, ReplicaSet, Service } from '../model/workloads.ts';
+
+/** Everything in the cluster that bears on one Service. */
+export interface Snapshot {
+  namespace: string;
+  name: string;
+  split?: Split;
+  service?: Service;
+  /** The workloads whose pods the Service selects, labelled or not. */
+  deployments: Deployment[];
+  replicaSets: ReplicaSet[];
+  /** Its pods that no versioned ReplicaSet accounts for. */
+  pods: Pod[];
+  /** Other Services for the same pods, ours included, and the providers' objects. Oldest first. */
+  objects: KubeObject[];
+  resources: Resource[];
+  settings: Settings;
+  /** Release, whatever the Service says. */
+  leaving?: 'restore' | 'keep';
+  /** Make the user's pins part of the split. */
+  takeOver?: boolean;
+  /** The Split was read from the API server after the routes were, so it cannot be behind them. */
+  isSplitFresh?: boolean;
+  /** Writes that have just failed. Their providers are left alone, and the status says why. */
+  failures?: Failure[];
+}
+
+export interface Failure {
+  /** The identity of the object that could not be written. */
+  object: string;
+  providers: ProviderName[];
+  message: string;
+}
+
+/** A removal that is safe only if no route names what goes. The snapshot may lag, so `apply` asks the API server. */
+export interface RemovalGuard {
+  kinds: readonly KindSpec[];
+  namespaces: string[];
+  isNamedBy(route: KubeObject): boolean;
+}
+
+export type Change = {
+  /** Those that cannot go on without it. If it fails, their later changes are skipped; others are made. */
+  providers: ProviderName[];
+  guard?: RemovalGuard;
+} & (
+  | { action: 'create'; before?: undefined; after: KubeObject }
+  | { action: 'update' | 'status'; before: KubeObject; after: KubeObject }
+  /** A user's route. `request` is `before` with only the record changed, which admission turns into `after`. */
+  | { action: 'rewrite'; before: KubeObject; after: KubeObject; request: KubeObject }
+  | { action: 'delete'; before: KubeObject; after?: undefined }
+);
+
+export interface Plan {
+  /** In the order in which they must be made. Plan again afterwards: one change may allow the next. */
+  changes: Change[];
+  /** When time alone will call for another plan. */
+  wakeAt?: number;
+  /** The routes do not say what is wanted yet, and will without anyone's help. */
+  isWaiting?: boolean;
+  /** The routes know of a later Split than the snapshot's. Read it afresh. */
+  isBehind?: boolean;
+}
+
+export function earliest(times: (number | undefined)[]): number | undefined {
+  const known = times.filter((time) => time !== undefined);
+  return known.length > 0 ? Math.min(...known) : undefined;
+}
+
+export function isoTime(milliseconds: number): string {
+  return new Date(milliseconds).toISOString();
+}
+
+export function statusChange(split: Split, status: SplitStatus): Change[] {
+  return sameJson(status, split.status)
+    ? []
+    : [{ action: 'status', before: split, after: { ...split, status }, providers: [] }];
+}
+
+export function objectOf(change: Change): KubeObject {
+  return change.action === 'delete' ? change.before : change.after;
+}
+
+/** Leaves out the writes that have just failed, and those that must not be made without them. */
+export function exceptFailed(changes: Change[], failures: Failure[] = []): Change[] {
+  return changes.filter(
+    (change) =>
+      !failures.some(
+        ({ object, providers }) =>
+          object === identityOf(objectOf(change)) || providers.some((name) => change.providers.includes(name)),
+      ),
+  );
+}

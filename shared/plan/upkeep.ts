@@ -1,0 +1,156 @@
+/**
+ * Make before break, for the objects that routes name. A new one settles before it is used; an unwanted one goes only
+ * after no route has named it for the drain time. Both times are stamped on the object, so they survive a restart.
+ */
+import { isKind, isTerminating, type KindSpec, type KubeObject } from '../kube/objects.ts';
+import { canonicalJson, isJsonObject, parseJson } from '../model/json.ts';
+import { STAMPS_ANNOTATION } from '../model/labels.ts';
+import type { Backend } from '../model/record.ts';
+import { settleTimeMs } from '../model/settings.ts';
+import type { Finding, ProviderName } from '../model/split.ts';
+import type { BackendObject, Scene } from '../providers/provider.ts';
+import { changeTo, isOurs, marked, nameTaken, storedAs, withAnnotation } from './ownership.ts';
+import { type Change, earliest, isoTime, type RemovalGuard } from './snapshot.ts';
+
+export interface Stamp extends Backend {
+  madeAt: string;
+  unusedSince?: string;
+}
+
+export interface Duty {
+  providers: ProviderName[];
+  /** Our stored objects of this sort. */
+  live: KubeObject[];
+  wanted: Backend[];
+  build(backends: Backend[]): BackendObject[];
+  serverFields?: readonly string[];
+  /** The objects carry the split themselves, so a provider has not followed it until they are written. */
+  holdsWeights?: boolean;
+  /** The routes that may name a backend, and how to tell. */
+  routes: KubeObject[];
+  routeKinds: readonly KindSpec[];
+  namedBy(route: KubeObject): string[];
+}
+
+export interface Upkeep {
+  /** To come before, and after, the routes' changes. */
+  makes: Change[];
+  breaks: Change[];
+  /** From when each backend may be named. One that cannot be made is absent. */
+  usableAt: Map<string, number>;
+  /** Unwanted, but a route still names them. */
+  held: string[];
+  findings: Finding[];
+  wakeAt?: number;
+}
+
+function isStamp(value: unknown): value is Stamp {
+  const isTime = (time: unknown): boolean => typeof time === 'string' && !Number.isNaN(Date.parse(time));
+  return (
+    isJsonObject(value) &&
+    typeof value.name === 'string' &&
+    typeof value.version === 'string' &&
+    isTime(value.madeAt) &&
+    (value.unusedSince === undefined || isTime(value.unusedSince))
+  );
+}
+
+export function stampsOf({ metadata }: KubeObject): Stamp[] {
+  const stamps = parseJson(metadata.annotations?.[STAMPS_ANNOTATION]);
+  return Array.isArray(stamps) ? stamps.filter(isStamp) : [];
+}
+
+export function ourObjects(scene: Scene, kinds: readonly Pick<KindSpec, 'group' | 'kind'>[]): KubeObject[] {
+  return scene.objects.filter((object) => isOurs(object, scene) && kinds.some((kind) => isKind(object, kind)));
+}
+
+function stamped(object: KubeObject, stamps: Stamp[]): KubeObject {
+  return withAnnotation(object, STAMPS_ANNOTATION, canonicalJson(stamps));
+}
+
+/** The stamps as they should be now. Those that have drained are gone. */
+function nextStamps(duty: Duty, stored: Stamp[], drainTimeMs: number, now: number): Stamp[] {
+  const unwanted = stored.filter(({ name }) => !duty.wanted.some((backend) => backend.name === name));
+  const named = new Set(unwanted.length > 0 ? duty.routes.flatMap((route) => duty.namedBy(route)) : []);
+  return [
+    ...duty.wanted.map((backend) => ({
+      ...backend,
+      madeAt: stored.find(({ name }) => name === backend.name)?.madeAt ?? isoTime(now),
+    })),
+    ...unwanted
+      .map((stamp) => ({
+        ...stamp,
+        unusedSince: named.has(stamp.name) ? undefined : (stamp.unusedSince ?? isoTime(now)),
+      }))
+      .filter(({ unusedSince }) => unusedSince === undefined || now < Date.parse(unusedSince) + drainTimeMs),
+  ].sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+function guardFor(duty: Duty, scene: Scene, names: string[]): RemovalGuard {
+  return {
+    kinds: duty.routeKinds,
+    namespaces: [...new Set([scene.namespace, ...duty.routes.map(({ metadata }) => metadata.namespace ?? '')])],
+    isNamedBy: (route) => duty.namedBy(route).some((name) => names.includes(name)),
+  };
+}
+
+/** An object whose stamps were wiped is taken to hold one backend of its own name, so that it still drains. */
+function heldBy(object: KubeObject, now: number): Stamp[] {
+  const stamps = stampsOf(object);
+  return stamps.length > 0 ? stamps : [{ name: object.metadata.name, version: '', madeAt: isoTime(now) }];
+}
+
+export function upkeep(scene: Scene, duty: Duty, now: number): Upkeep {
+  const { providers, serverFields } = duty;
+  const { drainTimeMs } = scene.settings;
+  const live = duty.live.filter((object) => !isTerminating(object));
+  const stored = live.flatMap((object) => heldBy(object, now));
+  let stamps = nextStamps(duty, stored, drainTimeMs, now);
+  const isIn = (list: Backend[], name: string): boolean => list.some((other) => other.name === name);
+  // A removal may be held up by its guard, and must not hold an addition up with it. It comes in the next plan.
+  if (stamps.some(({ name }) => !isIn(stored, name))) stamps = nextStamps(duty, stored, Infinity, now);
+
+  const result: Upkeep = { makes: [], breaks: [], usableAt: new Map(), held: [], findings: [] };
+  const file = (changes: Change[], existing: KubeObject | undefined): void => {
+    const dropped = (existing ? heldBy(existing, now) : [])
+      .map(({ name }) => name)
+      .filter((name) => !isIn(stamps, name));
+    // Only a new backend is worth holding a provider's routes up for.
+    const isNeeded = !existing || stamps.some(({ name }) => !isIn(stored, name));
+    const filed = changes.map((change) => ({ ...change, providers: isNeeded || duty.holdsWeights ? providers : [] }));
+    if (dropped.length === 0) result.makes.push(...filed);
+    else
+      result.breaks.push(
+        ...filed.map((change) => ({ ...change, providers: [], guard: guardFor(duty, scene, dropped) })),
+      );
+  };
+
+  const unbuilt = new Set(live);
+  const buildable = stamps.filter(
+    ({ name }) => isIn(duty.wanted, name) || live.some((one) => isIn(stampsOf(one), name)),
+  );
+  for (const { object, holds } of duty.build(buildable)) {
+    const existing = storedAs(object, scene);
+    if (existing && !unbuilt.delete(existing)) {
+      if (!isOurs(existing, scene)) result.findings.push(nameTaken(existing, scene, providers[0]));
+      continue;
+    }
+    const own = stamps.filter(({ name }) => holds.includes(name));
+    for (const { name, madeAt } of own) result.usableAt.set(name, Date.parse(madeAt) + settleTimeMs(scene.settings));
+    file(changeTo(stamped(marked(object, scene), own), existing, providers, serverFields), existing);
+  }
+  for (const object of unbuilt) {
+    const own = stamps.filter(({ name }) => isIn(heldBy(object, now), name));
+    const isStamped = canonicalJson(own) === object.metadata.annotations?.[STAMPS_ANNOTATION];
+    if (own.length === 0) file([{ action: 'delete', before: object, providers }], object);
+    else if (!isStamped) file([{ action: 'update', before: object, after: stamped(object, own), providers }], object);
+  }
+
+  result.held = stamps
+    .filter(({ name, unusedSince }) => !unusedSince && !isIn(duty.wanted, name))
+    .map(({ name }) => name);
+  result.wakeAt = earliest(
+    stamps.map(({ unusedSince }) => (unusedSince ? Date.parse(unusedSince) + drainTimeMs : undefined)),
+  );
+  return result;
+}

@@ -1,0 +1,40 @@
+/** Plans and applies until nothing is left to do now. The controller and the plugin's --direct both run this. */
+import { plan } from '../plan/plan.ts';
+import { type Change, earliest } from '../plan/snapshot.ts';
+import { type Applier, apply, refresh, type WriteFailure } from './apply.ts';
+
+/** Adoption takes four passes. The rest are for conflicts. */
+const MOST_PASSES = 16;
+
+export interface Reconciler extends Omit<Applier, 'resources'> {
+  /** Changes that it returns false for are left to someone else. */
+  isMine?(change: Change): boolean;
+}
+
+export interface Reconciled {
+  failures: WriteFailure[];
+  isWaiting: boolean;
+  wakeAt?: number;
+}
+
+export async function reconcile(reconciler: Reconciler): Promise<Reconciled> {
+  const { source } = reconciler;
+  const failures: WriteFailure[] = [];
+  let isSplitFresh = false;
+  for (let pass = 0; pass < MOST_PASSES; pass++) {
+    const snapshot = source.snapshot();
+    const applier = { ...reconciler, resources: snapshot.resources };
+    const planned = plan({ ...snapshot, failures, isSplitFresh }, reconciler.now());
+    const changes = planned.changes.filter((change) => reconciler.isMine?.(change) ?? true);
+    isSplitFresh = planned.isBehind === true;
+    if (planned.isBehind && snapshot.split) {
+      await refresh(applier, snapshot.split);
+    } else if (changes.length > 0) {
+      failures.push(...(await apply(applier, changes)));
+    } else {
+      const wakeAt = earliest([planned.wakeAt, ...failures.map(({ retryAt }) => retryAt)]);
+      return { failures, isWaiting: planned.isWaiting === true, wakeAt };
+    }
+  }
+  return { failures, isWaiting: true, wakeAt: reconciler.now() + 100 };
+}
