@@ -68,12 +68,11 @@ const controller = [
   {
     ...head(CLUSTER_ROLES, CONTROLLER_ROLE),
     rules: [
-      ...allow(READ, [DEPLOYMENTS, REPLICA_SETS, ...readOnlyKinds]),
-      ...allow(['list'], [PODS]),
+      ...allow(['list', 'watch'], [DEPLOYMENTS, REPLICA_SETS, PODS, ...readOnlyKinds]),
       // No update or patch: the wanted state belongs to people and to Git.
-      ...allow([...READ, 'create'], [SPLITS]),
-      ...allow(['update', 'patch'], [SPLIT_STATUS]),
-      ...allow([...READ, ...WRITE], [SERVICES, ...writtenKinds]),
+      ...allow([...READ, 'create', 'delete'], [SPLITS]),
+      ...allow(['update'], [SPLIT_STATUS]),
+      ...allow([...READ, 'create', 'patch', 'delete'], [SERVICES, ...writtenKinds]),
       ...allow(['create'], [EVENTS]),
     ],
   },

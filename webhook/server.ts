@@ -9,6 +9,11 @@ import { SERVER_NAME, SYSTEM_NAMESPACE, TLS_SECRET } from '../shared/installatio
 import type { InstalledSettings } from '../shared/installation/settings.ts';
 import { connect, type KubeClient } from '../shared/kube/connect.ts';
 import { VERSION } from '../shared/version.ts';
+import { createAdmissionApp } from './admission/app.ts';
+import type { DeploymentContext } from './admission/deployments.ts';
+import { frontsIn } from './admission/fronts.ts';
+import { ClusterCache } from './controller/cache.ts';
+import { Controller } from './controller/controller.ts';
 import { LeaderElection, type Term } from './controller/leader.ts';
 import { createHealthApp } from './http/health.ts';
 import { Listener, TlsListener } from './http/listener.ts';
@@ -23,21 +28,34 @@ interface Context {
   settings: LiveSettings;
   log: Logger;
   metrics: Metrics;
+  caches: WeakMap<InstalledSettings, ClusterCache>;
+}
+
+/** A cache is made for one set of settings, and lasts until they change. */
+function cacheFor({ client, log, caches }: Context, settings: InstalledSettings): ClusterCache {
+  const cache = caches.get(settings) ?? new ClusterCache(client, settings, log);
+  caches.set(settings, cache);
+  return cache;
 }
 
 /** Answers the API server, on every replica. No request arrives before `settings.current` can be read. */
-function admission(_context: Context): RequestListener {
-  return (_request, response) => response.writeHead(503).end();
+function admission(context: Context): RequestListener {
+  const { settings, log, metrics } = context;
+  const frontsOf: DeploymentContext['frontsOf'] = (namespace, podLabels) => {
+    const { isSynced, index } = cacheFor(context, settings.current);
+    return isSynced ? frontsIn(index, namespace, podLabels) : undefined;
+  };
+  return createAdmissionApp({
+    log,
+    metrics,
+    deployments: () => ({ versionLabel: settings.current.versionLabel, frontsOf }),
+  });
 }
 
 /** Runs on the leader until `signal` aborts: when the term ends, or to start again with changed settings. */
-async function control(
-  _context: Context,
-  _settings: InstalledSettings,
-  _term: Term,
-  signal: AbortSignal,
-): Promise<void> {
-  await new Promise((resolve) => signal.addEventListener('abort', resolve));
+function control(context: Context, settings: InstalledSettings, term: Term, signal: AbortSignal): Promise<void> {
+  const { client, log, metrics } = context;
+  return new Controller({ api: client, cache: cacheFor(context, settings), term, log, metrics }).run(signal);
 }
 
 /** Serves until `stop` aborts, and resolves once the last request is answered and the Lease is handed over. */
@@ -50,12 +68,16 @@ export async function runServer(options: ServerOptions, log: Logger, stop: Abort
   });
   const metrics = new Metrics();
   const settings = new LiveSettings(client, options.settings, log);
-  const context = { client, settings, log, metrics };
+  const context = { client, settings, log, metrics, caches: new WeakMap() };
   const certificates = certificateSource(context, options);
 
   const webhook = new TlsListener(admission(context));
   const unreadiness = (): string | undefined =>
-    stop.aborted ? 'shutting down' : (settings.problem() ?? certificates.problem());
+    stop.aborted
+      ? 'shutting down'
+      : (settings.problem() ??
+        certificates.problem() ??
+        (cacheFor(context, settings.current).isSynced ? undefined : 'still listing the cluster'));
   const health = Listener.plain(createHealthApp(unreadiness, metrics.registry));
   const port = await webhook.listen({ host: options.host, port: options.port }, '--port');
   const healthPort = await health.listen({ host: options.host, port: options.healthPort }, '--health-port');
@@ -70,6 +92,9 @@ export async function runServer(options: ServerOptions, log: Logger, stop: Abort
       metrics.setCertificateExpiry(certificate.notAfter);
       log.info({ notAfter: certificate.notAfter }, 'serving a certificate');
     }),
+  );
+  void settings.loaded.then(() =>
+    settings.whileCurrent(served.signal, (current, signal) => cacheFor(context, current).run(signal)),
   );
   const stopped = new Promise((resolve) =>
     stop.aborted ? resolve(undefined) : stop.addEventListener('abort', resolve),

@@ -497,16 +497,6 @@ rules:
       - deployments
       - replicasets
     verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
-      - gateway.networking.k8s.io
-    resources:
-      - referencegrants
-      - backendtlspolicies
-    verbs:
-      - get
       - list
       - watch
   - apiGroups:
@@ -515,6 +505,15 @@ rules:
       - pods
     verbs:
       - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - referencegrants
+      - backendtlspolicies
+    verbs:
+      - list
+      - watch
   - apiGroups:
       - trafficsplit.dev
     resources:
@@ -524,13 +523,13 @@ rules:
       - list
       - watch
       - create
+      - delete
   - apiGroups:
       - trafficsplit.dev
     resources:
       - splits/status
     verbs:
       - update
-      - patch
   - apiGroups:
       - ""
     resources:
@@ -540,7 +539,6 @@ rules:
       - list
       - watch
       - create
-      - update
       - patch
       - delete
   - apiGroups:
@@ -553,7 +551,6 @@ rules:
       - list
       - watch
       - create
-      - update
       - patch
       - delete
   - apiGroups:
@@ -566,7 +563,6 @@ rules:
       - list
       - watch
       - create
-      - update
       - patch
       - delete
   - apiGroups:

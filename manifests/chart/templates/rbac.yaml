@@ -21,16 +21,6 @@ rules:
       - deployments
       - replicasets
     verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
-      - gateway.networking.k8s.io
-    resources:
-      - referencegrants
-      - backendtlspolicies
-    verbs:
-      - get
       - list
       - watch
   - apiGroups:
@@ -39,6 +29,15 @@ rules:
       - pods
     verbs:
       - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - referencegrants
+      - backendtlspolicies
+    verbs:
+      - list
+      - watch
   - apiGroups:
       - trafficsplit.dev
     resources:
@@ -48,13 +47,13 @@ rules:
       - list
       - watch
       - create
+      - delete
   - apiGroups:
       - trafficsplit.dev
     resources:
       - splits/status
     verbs:
       - update
-      - patch
   - apiGroups:
       - ""
     resources:
@@ -64,7 +63,6 @@ rules:
       - list
       - watch
       - create
-      - update
       - patch
       - delete
   - apiGroups:
@@ -77,7 +75,6 @@ rules:
       - list
       - watch
       - create
-      - update
       - patch
       - delete
   - apiGroups:
@@ -90,7 +87,6 @@ rules:
       - list
       - watch
       - create
-      - update
       - patch
       - delete
   - apiGroups:

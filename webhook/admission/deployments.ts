@@ -1,0 +1,117 @@
+/** Keeps a Deployment's version and its pod template's the same, and says what the write will do to traffic. */
+import { isKind, type Labels } from '../../shared/kube/objects.ts';
+import { DEPLOYMENTS } from '../../shared/kube/resources.ts';
+import type { Split } from '../../shared/model/split.ts';
+import { percentOf, totalOf } from '../../shared/model/weights.ts';
+import { type Deployment, type LabelSelector, labelOf, podLabelsOf } from '../../shared/model/workloads.ts';
+import type { AdmissionRequest, Verdict } from './review.ts';
+
+/** A Service that can be split, with its Split if it has one yet. */
+export interface Front {
+  service: string;
+  split?: Split;
+}
+
+export interface DeploymentContext {
+  versionLabel: string;
+  /** From a cache that may lag, so only for warnings. Undefined until the cache is filled. */
+  frontsOf(namespace: string, podLabels: Labels): Front[] | undefined;
+}
+
+function selectorAccepts(selector: LabelSelector | undefined, label: string, version: string): boolean {
+  const pinned = labelOf(selector?.matchLabels, label);
+  const expressions = (selector?.matchExpressions ?? []).filter(({ key }) => key === label);
+  return (
+    (pinned === undefined || pinned === version) &&
+    expressions.every(
+      ({ operator, values = [] }) =>
+        operator === 'Exists' || (operator !== 'DoesNotExist' && values.includes(version) === (operator === 'In')),
+    )
+  );
+}
+
+function withPodLabel(deployment: Deployment, label: string, version: string): Deployment {
+  const { template } = deployment.spec ?? {};
+  const metadata = { ...template?.metadata, labels: { ...podLabelsOf(deployment), [label]: version } };
+  return { ...deployment, spec: { ...deployment.spec, template: { ...template, metadata } } };
+}
+
+function arrivalWarnings(fronts: Front[] | undefined, version: string): string[] {
+  if (fronts?.length === 0) return ['no Service selects these pods yet, so there is no traffic to split'];
+  return (fronts ?? [])
+    .filter(({ split }) => {
+      const weights =
+        split?.status?.versions?.map(({ name, weight }) => ({ version: name, weight })) ?? split?.spec.weights;
+      const weighted = weights?.filter(({ weight }) => weight > 0) ?? [];
+      return weighted.length > 0 && !weighted.some((entry) => entry.version === version);
+    })
+    .map(
+      ({ service }) =>
+        `${version} starts at 0% of ${service}; give it traffic with: kubectl trafficsplit set ${service} ${version}=10`,
+    );
+}
+
+function departureWarnings(fronts: Front[] = [], deployment: Deployment): string[] {
+  return fronts.flatMap(({ service, split }) => {
+    const version = split?.status?.versions?.find(
+      ({ deployments = [] }) => deployments.length === 1 && deployments[0]?.name === deployment.metadata.name,
+    );
+    if (!version?.effectiveWeight) return [];
+    const percent = percentOf(version.effectiveWeight, totalOf(split?.spec.weights ?? []) || 100);
+    return [
+      `this deletes ${version.name}, which has ${percent}% of the traffic of ${service}; requests may fail until it has moved`,
+    ];
+  });
+}
+
+function labelPods(
+  request: AdmissionRequest<Deployment>,
+  object: Deployment,
+  version: string,
+  context: DeploymentContext,
+): Verdict {
+  const { versionLabel } = context;
+  const { oldObject, namespace } = request;
+  if (!selectorAccepts(object.spec?.selector, versionLabel, version)) {
+    return {
+      denial: `Deployment ${object.metadata.name} is labelled ${versionLabel}=${version}, but its spec.selector requires another version, and a selector cannot be changed. Make the label match the selector, or create a new Deployment for ${version}.`,
+    };
+  }
+  const labelled = withPodLabel(object, versionLabel, version);
+  const oldPodVersion = oldObject && labelOf(podLabelsOf(oldObject), versionLabel);
+  const warnings: string[] = [];
+  if (oldObject && oldPodVersion !== version) {
+    warnings.push(`this restarts the pods, to label them ${versionLabel}=${version}`);
+  }
+  if (oldPodVersion === undefined)
+    warnings.push(...arrivalWarnings(context.frontsOf(namespace, podLabelsOf(labelled)), version));
+  return { object: labelled, warnings };
+}
+
+export function admitDeployment(request: AdmissionRequest<Deployment>, context: DeploymentContext): Verdict {
+  const { versionLabel } = context;
+  const { object, oldObject, operation, namespace } = request;
+  if (operation === 'DELETE' && oldObject) {
+    return { warnings: departureWarnings(context.frontsOf(namespace, podLabelsOf(oldObject)), oldObject) };
+  }
+  const version = labelOf(object?.metadata.labels, versionLabel);
+  if (!object?.spec?.template || !isKind(object, DEPLOYMENTS) || typeof version !== 'string') return {};
+
+  // `kubectl rollout undo` brings an old template back and leaves the Deployment's labels alone. The code is what counts.
+  const podVersion = labelOf(podLabelsOf(object), versionLabel);
+  const isUndo =
+    oldObject !== undefined &&
+    labelOf(oldObject.metadata.labels, versionLabel) === version &&
+    labelOf(podLabelsOf(oldObject), versionLabel) !== podVersion;
+  if (podVersion === undefined || podVersion === version || !isUndo)
+    return labelPods(request, object, version, context);
+  return {
+    object: {
+      ...object,
+      metadata: { ...object.metadata, labels: { ...object.metadata.labels, [versionLabel]: podVersion } },
+    },
+    warnings: [
+      `the pod template is now version ${podVersion}, so the Deployment is labelled ${versionLabel}=${podVersion} too`,
+    ],
+  };
+}

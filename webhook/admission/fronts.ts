@@ -1,0 +1,16 @@
+import { isKind, type Labels } from '../../shared/kube/objects.ts';
+import { SERVICES } from '../../shared/kube/resources.ts';
+import { exclusionOf, type Service, selects } from '../../shared/model/workloads.ts';
+import { splitIn } from '../../shared/reconcile/gather.ts';
+import type { ObjectIndex } from '../../shared/reconcile/object-index.ts';
+import type { Front } from './deployments.ts';
+
+/** The Services whose traffic pods with these labels would take part in splitting. */
+export function frontsIn(index: ObjectIndex, namespace: string, podLabels: Labels): Front[] {
+  return index
+    .keysSelecting(namespace, podLabels)
+    .flatMap((key) => [...index.find(key)].map(({ object }) => object as Service))
+    .filter((service) => isKind(service, SERVICES) && selects(service.spec?.selector, podLabels))
+    .filter((service) => exclusionOf(service, index.settings.versionLabel) === undefined)
+    .map(({ metadata: { name } }) => ({ service: name, split: splitIn(index, { namespace, name }) }));
+}

@@ -1,0 +1,35 @@
+/** Puts the authenticated user in a Split's journal, and refuses rules that the CRD's schema cannot judge. */
+import { isKind } from '../../shared/kube/objects.ts';
+import { journalAfter, readJournal } from '../../shared/model/journal.ts';
+import { isJsonObject, sameJson } from '../../shared/model/json.ts';
+import { JOURNAL_ANNOTATION } from '../../shared/model/labels.ts';
+import { ruleFault } from '../../shared/model/rules.ts';
+import { LIMITS, SPLITS, type Split } from '../../shared/model/split.ts';
+import type { AdmissionRequest, Verdict } from './review.ts';
+
+/** What is malformed or too large is the schema's to refuse, with a better message. */
+function faultIn({ spec, metadata }: Split, stored: Split | undefined): string | undefined {
+  for (const rule of Array.isArray(spec.rules) ? spec.rules.slice(0, LIMITS.rules) : []) {
+    const isNew = isJsonObject(rule?.match) && !stored?.spec.rules?.some((old) => sameJson(old, rule));
+    const fault = isNew && JSON.stringify(rule).length < 64 * LIMITS.valueLength ? ruleFault(rule) : undefined;
+    if (fault) return `Split ${metadata.name}, rule ${rule.name}: ${fault}. Mend or remove the rule.`;
+  }
+  return undefined;
+}
+
+export function admitSplit({ object, oldObject, user }: AdmissionRequest<Split>, now: number): Verdict {
+  if (!object || !isKind(object, SPLITS) || !isJsonObject(object.spec)) return {};
+  const denial = faultIn(object, oldObject);
+  if (denial) return { denial };
+  const stored = oldObject?.metadata.annotations?.[JOURNAL_ANNOTATION];
+  const generation = (oldObject?.metadata.generation ?? 0) + 1;
+  const { reason, command, selfReported } = readJournal(object).find((entry) => entry.generation === generation) ?? {};
+  // Earlier entries come from the stored object, so that nobody can rewrite who did what.
+  const journal = sameJson(object.spec, oldObject?.spec)
+    ? stored
+    : journalAfter(oldObject, object.spec, { user, reason, command, selfReported }, now);
+  const { [JOURNAL_ANNOTATION]: given, ...others } = object.metadata.annotations ?? {};
+  if (journal === given) return {};
+  const annotations = journal === undefined ? others : { ...others, [JOURNAL_ANNOTATION]: journal };
+  return { object: { ...object, metadata: { ...object.metadata, annotations } } };
+}

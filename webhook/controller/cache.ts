@@ -1,0 +1,146 @@
+/** A local copy of everything that snapshots are made from. Every replica keeps one, so that any can lead at once. */
+import { messageOf } from '../../shared/errors.ts';
+import { hasStatus } from '../../shared/kube/api.ts';
+import { pause } from '../../shared/kube/backoff.ts';
+import type { KubeClient } from '../../shared/kube/client.ts';
+import { discover } from '../../shared/kube/discovery.ts';
+import { Informer } from '../../shared/kube/informer.ts';
+import { isKind, type KubeObject, type Resource } from '../../shared/kube/objects.ts';
+import { PODS } from '../../shared/kube/resources.ts';
+import { sameJson } from '../../shared/model/json.ts';
+import type { Settings } from '../../shared/model/settings.ts';
+import { PROVIDER_KINDS } from '../../shared/providers/registry.ts';
+import { ObjectIndex } from '../../shared/reconcile/object-index.ts';
+import { CORE_RESOURCES, isWorkload, RUNNING_PODS, trim } from '../../shared/reconcile/trim.ts';
+import type { Logger } from '../telemetry/logger.ts';
+
+const DISCOVERY_INTERVAL_MS = 5000;
+
+export interface CacheListener {
+  /** `keys` are the index keys under which something changed. */
+  changed(keys: string[], before: KubeObject | undefined, after: KubeObject | undefined): void;
+  /** A provider's kinds have come or gone, which bears on every Split. */
+  resourcesChanged(): void;
+}
+
+interface Watch {
+  resource: Resource;
+  informers: Informer[];
+  stop: AbortController;
+  isSynced: boolean;
+  /** The API server has said that it does not serve the resource. */
+  isGone: boolean;
+}
+
+export class ClusterCache {
+  readonly index: ObjectIndex;
+  /** Resolves once every kind that the cluster serves has been listed. */
+  readonly synced: Promise<void>;
+  /** The provider kinds that are served and listed. */
+  resources: Resource[] = [];
+  listener?: CacheListener;
+  isSynced = false;
+  readonly #client: KubeClient;
+  readonly #log: Logger;
+  #watches: Watch[] = [];
+  #hasDiscovered = false;
+  #markSynced = (): void => {};
+
+  constructor(client: KubeClient, settings: Settings, log: Logger) {
+    this.#client = client;
+    this.#log = log;
+    this.index = new ObjectIndex(settings);
+    this.synced = new Promise((resolve) => {
+      this.#markSynced = resolve;
+    });
+  }
+
+  /** Resolves when `signal` aborts. */
+  async run(signal: AbortSignal): Promise<void> {
+    for (const resource of CORE_RESOURCES) this.#watch(resource);
+    while (!signal.aborted) {
+      try {
+        this.#follow(await discover(this.#client, PROVIDER_KINDS, { signal }));
+        this.#publish();
+      } catch (error) {
+        if (!signal.aborted) this.#log.warn({ cause: messageOf(error) }, 'cannot discover the installed providers');
+      }
+      await pause(this.#hasDiscovered ? DISCOVERY_INTERVAL_MS : 500, signal);
+    }
+    for (const { stop } of this.#watches) stop.abort();
+  }
+
+  /** Takes in the API server's answer to a read or a write, so that the next snapshot is not stale. */
+  remember(object: KubeObject): void {
+    for (const informer of this.#informersOf(object)) informer.remember(object);
+  }
+
+  forget(object: KubeObject): void {
+    for (const informer of this.#informersOf(object)) informer.forget(object);
+  }
+
+  #informersOf(object: KubeObject): Informer[] {
+    return this.#watches.find(({ resource }) => isKind(object, resource))?.informers ?? [];
+  }
+
+  /** Discovery can be incomplete while an API server starts, so a kind is dropped only once its own watch gets a 404. */
+  #follow(served: Resource[]): void {
+    const isServed = ({ resource }: Watch): boolean =>
+      CORE_RESOURCES.includes(resource) || served.some((other) => sameJson(other, resource));
+    for (const watch of this.#watches) {
+      if (watch.isGone && !isServed(watch)) watch.stop.abort();
+      watch.isGone = false;
+    }
+    this.#watches = this.#watches.filter(({ stop }) => !stop.signal.aborted);
+    for (const resource of served) {
+      const isWatched = this.#watches.some(
+        (one) => one.resource.group === resource.group && one.resource.kind === resource.kind,
+      );
+      if (!isWatched) this.#watch(resource);
+    }
+    this.#hasDiscovered = true;
+  }
+
+  /** Kinds that arrive together are published together: a provider must not see its routes without its other objects. */
+  #publish(): void {
+    if (!this.#hasDiscovered || !this.#watches.every(({ isSynced }) => isSynced)) return;
+    const resources = this.#watches.map(({ resource }) => resource).filter((one) => !CORE_RESOURCES.includes(one));
+    if (this.isSynced && sameJson(resources, this.resources)) return;
+    this.resources = resources;
+    this.isSynced = true;
+    this.#log.info({ kinds: resources.map(({ kind, group }) => `${kind}.${group}`) }, 'watching');
+    this.#markSynced();
+    this.listener?.resourcesChanged();
+  }
+
+  #watch(resource: Resource): void {
+    const { watchNamespaces, versionLabel } = this.index.settings;
+    const watch: Watch = { resource, informers: [], stop: new AbortController(), isSynced: false, isGone: false };
+    watch.informers = (watchNamespaces.length > 0 ? watchNamespaces : [undefined]).map(
+      (namespace) =>
+        new Informer(this.#client, {
+          resource,
+          namespace,
+          fieldSelector: resource === PODS ? RUNNING_PODS : undefined,
+          trim: (object: KubeObject) => trim(object, versionLabel),
+          onChange: (before, after) => this.#changed(before, after),
+          onError: (error) => {
+            watch.isGone ||= hasStatus(error, 404);
+            this.#log.warn({ kind: resource.kind, namespace, cause: messageOf(error) }, 'cannot watch');
+          },
+        }),
+    );
+    this.#watches.push(watch);
+    for (const informer of watch.informers) void informer.run(watch.stop.signal);
+    void Promise.all(watch.informers.map(({ synced }) => synced)).then(() => {
+      watch.isSynced = true;
+      this.#publish();
+    });
+  }
+
+  #changed(before: KubeObject | undefined, after: KubeObject | undefined): void {
+    const keys = after ? this.index.set(after) : before && this.index.delete(before);
+    // Most changes to a workload are to fields that we do not keep.
+    if (keys && !(after && isWorkload(after) && sameJson(before, after))) this.listener?.changed(keys, before, after);
+  }
+}

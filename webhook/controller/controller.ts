@@ -1,0 +1,177 @@
+/** For one term as the leader: turns changes in the cache into reconciles. */
+import { messageOf } from '../../shared/errors.ts';
+import type { CallOptions, KubeApi } from '../../shared/kube/api.ts';
+import { isKind, type KubeObject } from '../../shared/kube/objects.ts';
+import { SPLITS, type Split } from '../../shared/model/split.ts';
+import { eventsBetween } from '../../shared/plan/events.ts';
+import { type Change, objectOf } from '../../shared/plan/snapshot.ts';
+import { serviceKey, subjectOfKey } from '../../shared/providers/provider.ts';
+import { Contests } from '../../shared/reconcile/contests.ts';
+import { gather, type Subject, splitIn } from '../../shared/reconcile/gather.ts';
+import { reconcile } from '../../shared/reconcile/reconcile.ts';
+import type { Source } from '../../shared/reconcile/source.ts';
+import type { Logger } from '../telemetry/logger.ts';
+import type { Metrics } from '../telemetry/metrics.ts';
+import type { ClusterCache } from './cache.ts';
+import type { Term } from './leader.ts';
+import { type Priority, WorkQueue } from './queue.ts';
+import { recordEvent } from './recorder.ts';
+import { Subscriptions } from './subscriptions.ts';
+
+export interface ControllerOptions {
+  api: KubeApi;
+  cache: ClusterCache;
+  term: Term;
+  log: Logger;
+  metrics: Metrics;
+  /** Told of each status that this controller has stored. */
+  onStatus?: (before: Split, after: Split) => void;
+}
+
+/** Work is queued by the index key of its Service. */
+export class Controller {
+  readonly #options: ControllerOptions;
+  readonly #queue: WorkQueue;
+  readonly #subscriptions = new Subscriptions();
+  readonly #contests = new Contests();
+  /** The key whose own write is being taken into the cache. It plans again by itself. */
+  #writing?: string;
+
+  constructor(options: ControllerOptions) {
+    this.#options = options;
+    this.#queue = new WorkQueue({
+      handler: (key, signal) => this.#timed(key, signal),
+      onError: (key, error, failures) =>
+        options.log.warn(
+          { ...subjectOfKey(key), failures, cause: messageOf(error) },
+          'cannot reconcile; will try again',
+        ),
+      rate: { burst: 200, intervalMs: 50 },
+    });
+  }
+
+  /** Resolves when `signal` aborts. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { cache, metrics } = this.#options;
+    await Promise.race([cache.synced, new Promise((resolve) => signal.addEventListener('abort', resolve))]);
+    if (signal.aborted) return;
+    const listener = { changed: this.#changed.bind(this), resourcesChanged: () => this.resync() };
+    cache.listener = listener;
+    metrics.trackQueueDepth(() => this.#queue.depth);
+    this.resync();
+    await this.#queue.run(signal);
+    if (cache.listener === listener) cache.listener = undefined;
+  }
+
+  enqueue({ namespace, name }: Subject, priority: Priority): void {
+    this.#queue.add(serviceKey(namespace, name), priority);
+  }
+
+  /** Plans everything again. A change that has been waiting for a controller goes first. */
+  resync(): void {
+    const { index } = this.#options.cache;
+    for (const key of index.keys()) {
+      const subject = this.#watched(key);
+      if (!subject) continue;
+      const split = splitIn(index, subject);
+      if (split) this.#options.metrics.recordSplit(split);
+      const isAwaited = split?.status?.adopted && split.status.observedGeneration !== split.metadata.generation;
+      this.#queue.add(key, isAwaited ? 'urgent' : 'bulk');
+    }
+  }
+
+  #watched(key: string): Subject | undefined {
+    const subject = subjectOfKey(key);
+    const { watchNamespaces } = this.#options.cache.index.settings;
+    return subject && (watchNamespaces.length === 0 || watchNamespaces.includes(subject.namespace))
+      ? subject
+      : undefined;
+  }
+
+  /** Whatever happens to a Split that carries traffic may be a person's change or a failover, so it is urgent. */
+  #changed(keys: string[], before: KubeObject | undefined, after: KubeObject | undefined): void {
+    const { cache, metrics } = this.#options;
+    if (after && isKind(after, SPLITS)) metrics.recordSplit(after as Split);
+    else if (before && isKind(before, SPLITS))
+      metrics.forgetSplit(before.metadata.namespace ?? '', before.metadata.name);
+    for (const key of new Set(keys.flatMap((changed) => [changed, ...this.#subscriptions.of(changed)]))) {
+      const subject = key === this.#writing ? undefined : this.#watched(key);
+      if (!subject) continue;
+      const split = splitIn(cache.index, subject);
+      this.#queue.add(key, split?.status?.adopted || (split?.metadata.generation ?? 1) > 1 ? 'urgent' : 'bulk');
+    }
+  }
+
+  #sourceFor(key: string, subject: Subject): Source {
+    const { cache } = this.#options;
+    const quietly = (take: () => void): void => {
+      this.#writing = key;
+      try {
+        take();
+      } finally {
+        this.#writing = undefined;
+      }
+    };
+    return {
+      snapshot: () => {
+        const { snapshot, keys } = gather(cache.index, subject, cache.resources);
+        this.#subscriptions.replace(
+          key,
+          keys.filter((other) => other !== key),
+        );
+        return snapshot;
+      },
+      remember: (object) => quietly(() => cache.remember(object)),
+      forget: (object) => quietly(() => cache.forget(object)),
+    };
+  }
+
+  async #timed(key: string, signal: AbortSignal): Promise<void> {
+    const began = performance.now();
+    let hasFailed = true;
+    try {
+      await this.#reconcile(key, signal);
+      hasFailed = false;
+    } finally {
+      this.#options.metrics.observeReconcile((performance.now() - began) / 1000, hasFailed);
+    }
+  }
+
+  async #reconcile(key: string, signal: AbortSignal): Promise<void> {
+    const { api, term } = this.#options;
+    const subject = subjectOfKey(key);
+    if (!subject) return;
+    const call = { signal, beforeSend: term.assertLeading };
+    const { failures, wakeAt } = await reconcile({
+      api,
+      call,
+      source: this.#sourceFor(key, subject),
+      contests: this.#contests,
+      viaAdmission: true,
+      now: Date.now,
+      onWritten: (change, stored) => this.#written(subject, change, stored, call),
+    });
+    if (wakeAt !== undefined) this.#queue.addAfter(key, Math.max(1, wakeAt - Date.now()));
+    // A namespace that is being deleted refuses new objects, and will soon have none that call for them.
+    const refusal = failures.find(({ error }) => error && !error.message.includes('is being terminated'));
+    if (refusal) throw new Error(refusal.message);
+  }
+
+  #written(subject: Subject, change: Change, stored: KubeObject | undefined, call: CallOptions): void {
+    const { api, log, onStatus } = this.#options;
+    const { kind, metadata } = objectOf(change);
+    log[change.action === 'status' ? 'debug' : 'info'](
+      { ...subject, action: change.action, target: `${kind}/${metadata.name}` },
+      'wrote',
+    );
+    if (change.action !== 'status') return;
+    const [before, after] = [change.before as Split, stored as Split];
+    onStatus?.(before, after);
+    for (const event of eventsBetween(before.status, after.status ?? {})) {
+      // An Event is a courtesy: it is not retried, and nothing waits for it.
+      recordEvent(api, after, event, call).catch((error: unknown) =>
+        log.debug({ ...subject, cause: messageOf(error) }, 'cannot record an Event'),
+      );
+    }
+  }
+}
