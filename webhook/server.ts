@@ -18,6 +18,7 @@ import { LeaderElection, type Term } from './controller/leader.ts';
 import { createHealthApp } from './http/health.ts';
 import { Listener, TlsListener } from './http/listener.ts';
 import { LiveSettings } from './live-settings.ts';
+import { Monitor } from './monitor/monitor.ts';
 import type { ServerOptions } from './options.ts';
 import type { Logger } from './telemetry/logger.ts';
 import { Metrics } from './telemetry/metrics.ts';
@@ -53,9 +54,13 @@ function admission(context: Context): RequestListener {
 }
 
 /** Runs on the leader until `signal` aborts: when the term ends, or to start again with changed settings. */
-function control(context: Context, settings: InstalledSettings, term: Term, signal: AbortSignal): Promise<void> {
+async function control(context: Context, settings: InstalledSettings, term: Term, signal: AbortSignal): Promise<void> {
   const { client, log, metrics } = context;
-  return new Controller({ api: client, cache: cacheFor(context, settings), term, log, metrics }).run(signal);
+  const onObservation = (namespace: string, name: string, isUrgent: boolean): void =>
+    controller.enqueue({ namespace, name }, isUrgent ? 'urgent' : 'bulk');
+  const monitor = new Monitor({ api: client, prometheusUrl: settings.prometheusUrl, onObservation, log, signal });
+  const controller = new Controller({ api: client, cache: cacheFor(context, settings), term, log, metrics, monitor });
+  await Promise.all([controller.run(signal), monitor.run()]);
 }
 
 /** Serves until `stop` aborts, and resolves once the last request is answered and the Lease is handed over. */

@@ -1,6 +1,7 @@
 /** What a person would want to hear of, going by how a Split's status has changed. */
 import { carriesSplit, type HistoryEntry, type RouteStatus, type SplitStatus } from '../model/split.ts';
 import { formatWeights } from '../model/weights.ts';
+import { newsBetween } from '../ramp/news.ts';
 
 export interface SplitEvent {
   type: 'Normal' | 'Warning';
@@ -41,7 +42,10 @@ export function eventsBetween(before: SplitStatus | undefined, after: SplitStatu
   return [
     ...routes,
     // The first entry is the Split's creation, which `Routed` tells better.
-    ...(after.history ?? []).filter(({ revision }) => revision > (before?.revision ?? 1)).map(historyEvent),
+    ...(after.history ?? [])
+      .filter(({ revision, type }) => revision > (before?.revision ?? 1) && type !== 'ramp')
+      .map(historyEvent),
+    ...newsBetween(before, after).map(({ type, reason, message }) => ({ type, reason, message })),
     ...(after.findings ?? [])
       .filter(({ message }) => !before?.findings?.some((old) => old.message === message))
       .map(

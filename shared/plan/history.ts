@@ -1,7 +1,7 @@
 /** Turns the journal, the controller's own decisions and failovers into numbered entries. */
 import { authorOf, readJournal } from '../model/journal.ts';
 import { newestWithin, sameJson } from '../model/json.ts';
-import { settledWeights } from '../model/settled.ts';
+import { settledInForce, settledWeights } from '../model/settled.ts';
 import {
   type DeliberateState,
   type HistoryEntry,
@@ -11,6 +11,7 @@ import {
   type SplitStatus,
 } from '../model/split.ts';
 import { formatWeights, sameShares, simplest, type Weights } from '../model/weights.ts';
+import { isActive } from '../ramp/spec.ts';
 import { isoTime } from './snapshot.ts';
 import type { Note } from './wanted.ts';
 
@@ -53,6 +54,16 @@ function summaryOf(before: DeliberateState | undefined, after: DeliberateState):
   ];
 }
 
+const RAMP_REQUESTS = new Map<string | undefined, string>(
+  ['ramp', 'pause', 'resume', 'abort'].map((command) => [command, `${command} requested`]),
+);
+
+/** A ramp's step is nobody's choice, and may be about to fail its checks, so `undo` must never come back to it. */
+function provenWeights(weights: Weights, spec: SplitSpec, status: SplitStatus = {}): Weights {
+  const { ramp } = status;
+  return ramp && isActive(ramp) && settledInForce(spec, status) ? ramp.origin : weights;
+}
+
 /** One entry for each generation since the last plan. `asked` is what the newest comes to. */
 function specChanges(split: Split, asked: Weights | undefined, now: number): Omit<HistoryEntry, 'revision'>[] {
   const { status, metadata, spec } = split;
@@ -76,10 +87,10 @@ function specChanges(split: Split, asked: Weights | undefined, now: number): Omi
       time: entry.time,
       type: 'change' as const,
       generation: entry.generation,
-      summary: parts.join(', ') || 'other settings changed',
+      summary: parts.join(', ') || RAMP_REQUESTS.get(authorOf(entry).command) || 'other settings changed',
       before: before?.weights ?? [],
       after: weights,
-      state: weights.length > 0 ? state : undefined,
+      state: weights.length > 0 ? { ...state, weights: provenWeights(weights, entry.spec, status) } : undefined,
     };
     before = state;
     wasSuspended = isSuspended;

@@ -6,6 +6,7 @@ import { type Finding, gitOpsOwnerOf, type Split, type SplitStatus } from '../mo
 import type { Weights } from '../model/weights.ts';
 import { historyOf } from './history.ts';
 import { failureFindings } from './manage.ts';
+import { ramped } from './ramp.ts';
 import { hasOurMarks, release } from './release.ts';
 import { markSuspended } from './route-changes.ts';
 import { currentWeights, rememberedDecisions, type Situation } from './situation.ts';
@@ -14,8 +15,10 @@ import { trafficText, verdictOf, versionStatuses } from './status.ts';
 
 function idleStatus(situation: Situation, split: Split, found: Finding[], effective: Weights): SplitStatus {
   const { versions, snapshot, now } = situation;
-  const decisions = rememberedDecisions(situation, split);
-  const wanted = settledWeights(split.spec, decisions);
+  const remembered = rememberedDecisions(situation, split);
+  const asked = settledWeights(split.spec, remembered);
+  const ramp = ramped(situation, split, { weights: asked, asked, decisions: remembered, notes: [] });
+  const { decisions, weights: wanted, live, notes } = ramp;
   const findings = [...found, ...failureFindings(snapshot.failures ?? [], false)];
   // A relabel that happens meanwhile is recognised later by the Deployments that each version had.
   const statuses = versionStatuses(split, { versions, wanted: wanted ?? [], effective, unable: [] }, now).map(
@@ -27,8 +30,9 @@ function idleStatus(situation: Situation, split: Split, found: Finding[], effect
   return {
     ...split.status,
     ...decisions,
+    ...live,
     ...verdictOf(split, findings, false, now),
-    ...historyOf(split, wanted, [], now),
+    ...historyOf(split, asked, notes, now),
     versions: statuses,
     traffic: trafficText(effective),
   };

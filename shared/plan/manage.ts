@@ -9,13 +9,15 @@ import { type Effective, effectiveOf, isReady } from './effective.ts';
 import { firstSight, strayFindings, unreadyFindings } from './gate.ts';
 import { failoverNotes, historyOf, wantedIn } from './history.ts';
 import { type Needs, needsOf } from './needs.ts';
+import { conditionsAhead, type Ramped, ramped } from './ramp.ts';
 import { followPods } from './relabel.ts';
 import { currentWeights, rememberedDecisions, type Situation } from './situation.ts';
 import { earliest, type Failure, type Plan, statusChange } from './snapshot.ts';
 import { trafficText, verdictOf, versionStatuses } from './status.ts';
 import { type Course, type Steering, steer } from './steer.ts';
+import { backendsOf } from './survey.ts';
 import { unreadinessOf, type Version } from './versions.ts';
-import { decisionsOf, type Wanted, wantedOf } from './wanted.ts';
+import { decisionsOf, wantedOf } from './wanted.ts';
 
 /** Rules and a mirror take part only while they are sound and their version can serve. */
 function courseOf(situation: Situation, split: Split, weights: Weights, decisions: Decisions): [Course, Finding[]] {
@@ -110,7 +112,7 @@ function gateFindings(
 }
 
 interface Intent {
-  wanted: Wanted;
+  wanted: Ramped;
   /** Undefined while no weights have been chosen. */
   effective: Effective | undefined;
   isAdopted: boolean;
@@ -128,7 +130,8 @@ function intentOf(situation: Situation, split: Split): Intent {
 
   const first = spec.weights ? {} : firstSight(scene.name, surveys, versions, strays);
   const fallback = (isAdopted ? (wantedIn(stored) ?? current) : undefined) ?? first.weights;
-  const wanted = wantedOf({ spec, decisions: rememberedDecisions(situation, split), versions, previous, fallback });
+  const remembered = rememberedDecisions(situation, split);
+  const wanted = ramped(situation, split, wantedOf({ spec, decisions: remembered, versions, previous, fallback }));
   const following = wanted.weights && followPods(wanted.weights, wanted.decisions.handovers ?? [], versions);
   const effective = following && effectiveOf({ wanted: following, spec, versions, current, previous });
 
@@ -138,7 +141,7 @@ function intentOf(situation: Situation, split: Split): Intent {
   ];
   const isOpen = effective !== undefined && !gate.some(({ severity }) => severity === 'Pending');
   const [course, findings] = isOpen ? courseOf(situation, split, effective.weights, wanted.decisions) : [undefined, []];
-  return { wanted, effective, isAdopted, course, findings: [...gate, ...findings] };
+  return { wanted, effective, isAdopted, course, findings: [...gate, ...findings, ...wanted.findings] };
 }
 
 function statusOf(situation: Situation, split: Split, intent: Intent, needs: Needs, steering: Steering): SplitStatus {
@@ -154,10 +157,18 @@ function statusOf(situation: Situation, split: Split, intent: Intent, needs: Nee
     ...steeringFindings(situation, steering, course !== undefined, needs.uncovered),
     ...versionFindings(versions, unable),
   ];
-  const traffic = { versions, wanted: wanted.weights ?? [], effective: inRoutes, unable: isAdopted ? unable : [] };
+  const backends = backendsOf(situation.surveys);
+  const traffic = {
+    versions,
+    backends,
+    wanted: wanted.weights ?? [],
+    effective: inRoutes,
+    unable: isAdopted ? unable : [],
+  };
   const status: SplitStatus = {
     ...split.status,
     ...wanted.decisions,
+    ...wanted.live,
     ...verdictOf(split, findings, isFollowed && steering.stuck.length === 0, now),
     versions: versionStatuses(split, traffic, now),
     traffic: trafficText(inRoutes),
@@ -183,7 +194,13 @@ export function manage(situation: Situation, split: Split): Plan {
   // A decision is stored before any route shows it, so that a crash between the two neither loses nor repeats it.
   const isDecisionNew = !sameJson(wanted.decisions, decisionsOf(split.status));
   if (isDecisionNew && (steering.changes.length > 0 || steering.isSettling)) {
-    const ahead = { ...split.status, ...wanted.decisions, ...historyOf(split, wanted.asked, wanted.notes, now) };
+    const ahead = {
+      ...split.status,
+      ...wanted.decisions,
+      ...wanted.live,
+      ...historyOf(split, wanted.asked, wanted.notes, now),
+      conditions: conditionsAhead(split.status ?? {}, wanted, now),
+    };
     return { changes: statusChange(split, ahead), wakeAt, isWaiting: true };
   }
   if (steering.isSettling) return { changes: steering.changes, wakeAt, isWaiting: true };

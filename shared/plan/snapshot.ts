@@ -4,6 +4,7 @@ import { sameJson } from '../model/json.ts';
 import type { Settings } from '../model/settings.ts';
 import type { ProviderName, Split, SplitStatus } from '../model/split.ts';
 import type { Deployment, Pod, ReplicaSet, Service } from '../model/workloads.ts';
+import type { Observations } from '../ramp/types.ts';
 
 /** Everything in the cluster that bears on one Service. */
 export interface Snapshot {
@@ -28,6 +29,8 @@ export interface Snapshot {
   isSplitFresh?: boolean;
   /** Writes that have just failed. Their providers are left alone, and the status says why. */
   failures?: Failure[];
+  /** From Prometheus. Only the controller has them. */
+  observations?: Observations;
 }
 
 export interface Failure {

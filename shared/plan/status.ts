@@ -1,5 +1,6 @@
 /** The phase, the conditions and the table of versions. Nothing in them changes unless the facts do. */
 import { uniqueBy } from '../model/json.ts';
+import type { Backend } from '../model/record.ts';
 import type {
   Finding,
   Phase,
@@ -23,6 +24,8 @@ export interface Traffic {
   /** Empty where no route carries the split. */
   effective: Weights;
   unable: string[];
+  /** Absent: those in the stored status stand. */
+  backends?: Backend[];
 }
 
 function stateOf(version: Version | undefined): VersionState {
@@ -42,6 +45,8 @@ export function versionStatuses({ spec, status }: Split, traffic: Traffic, now: 
     const effectiveWeight = onTotal(effective, name);
     const drainedAt = previous?.effectiveWeight ? isoTime(now) : previous?.drainedAt;
     const deployments = version?.deployments.map(({ metadata }) => ({ name: metadata.name, uid: metadata.uid }));
+    const named = traffic.backends?.filter((backend) => backend.version === name).map((backend) => backend.name);
+    const backends = named ? [...new Set(named)].sort() : previous?.backends;
     return {
       name,
       state: stateOf(version),
@@ -51,6 +56,7 @@ export function versionStatuses({ spec, status }: Split, traffic: Traffic, now: 
       effectiveWeight,
       lent: unable.includes(name) ? true : undefined,
       deployments: deployments?.length ? deployments : undefined,
+      backends: backends?.length ? backends : undefined,
       drainedAt: effectiveWeight > 0 ? undefined : drainedAt,
     };
   });

@@ -2,8 +2,10 @@
 import { controllerOf, isTerminating, type KubeObject } from '../kube/objects.ts';
 import { uniqueBy } from '../model/json.ts';
 import { ADOPT_ANNOTATION, SERVICE_LABEL, STAMPS_ANNOTATION } from '../model/labels.ts';
+import { SUBSET_PREFIX } from '../model/names.ts';
 import {
   type Addressing,
+  type Backend,
   blankRecord,
   hasNewerRecord,
   type RouteRecord,
@@ -117,4 +119,15 @@ export function surveyOf(scene: Scene): Survey[] {
         .map((route) => sight(provider, route, addressing, scene)),
     };
   });
+}
+
+/** The names that routes carrying the split may reach each version by. Subsets are left out: no metric names one. */
+export function backendsOf(surveys: Survey[]): Backend[] {
+  return surveys
+    .flatMap(({ addressing, sightings, generated }) => [
+      ...sightings.filter(({ role }) => role === 'adopted').map((sighting) => sighting.addressing),
+      ...(generated.length > 0 ? [addressing] : []),
+    ])
+    .flatMap(({ backends, aliases = [] }) => [...backends, ...aliases.filter(({ gone }) => !gone)])
+    .filter(({ name }) => !name.startsWith(SUBSET_PREFIX));
 }

@@ -29,14 +29,14 @@ export interface Wanted {
 }
 
 /** Every field, set or not, so that spreading the result over a status also clears what has lapsed. */
-export function decisionsOf({ settled, handovers }: Decisions = {}): Decisions {
-  return { settled, handovers };
+export function decisionsOf({ settled, handovers, ramp }: Decisions = {}): Decisions {
+  return { settled, handovers, ramp };
 }
 
 export function wantedOf({ spec, decisions, versions, previous, fallback }: WantedInput): Wanted {
   const settled = settledInForce(spec, decisions);
   const asked = settled?.weights ?? spec.weights ?? fallback;
-  if (!asked) return { weights: undefined, asked, decisions: decisionsOf(), notes: [] };
+  if (!asked) return { weights: undefined, asked, decisions: decisionsOf({ ramp: decisions.ramp }), notes: [] };
 
   const relabels = relabelsOf(asked, versions, previous);
   const weights = relabels.length > 0 ? inherit(asked, relabels) : asked;
@@ -47,6 +47,7 @@ export function wantedOf({ spec, decisions, versions, previous, fallback }: Want
     decisions: {
       settled: weights === spec.weights ? undefined : settle(spec, weights),
       handovers: handovers.length > 0 ? handovers : undefined,
+      ramp: decisions.ramp,
     },
     notes: relabels.map(({ deployment, from, to }) => ({
       type: 'relabel',

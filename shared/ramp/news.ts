@@ -1,4 +1,5 @@
 /** What happened between two states of a ramp. Events, the history, notifications and the plugin all say it this way. */
+import type { SplitStatus } from '../model/split.ts';
 import { formatWeights, percentOf, totalOf, weightOf } from '../model/weights.ts';
 import { isActive } from './spec.ts';
 import type { RampRun } from './types.ts';
@@ -62,4 +63,10 @@ export function rampNews(before: RampRun | undefined, after: RampRun | undefined
     message: 'another ramp took its place',
   });
   return [...(isActive(before) ? [displaced] : []), ...newsOfOneRamp(undefined, after)];
+}
+
+/** A ramp that is past its start in a Split's very first status has come back with a lost Split, and is no news. */
+export function newsBetween(before: SplitStatus | undefined, after: SplitStatus | undefined): RampNews[] {
+  const isRestored = before?.recordedGeneration === undefined && Boolean(after?.ramp?.step);
+  return isRestored ? [] : rampNews(before?.ramp, after?.ramp);
 }

@@ -10,6 +10,7 @@ import { Contests } from '../../shared/reconcile/contests.ts';
 import { gather, type Subject, splitIn } from '../../shared/reconcile/gather.ts';
 import { reconcile } from '../../shared/reconcile/reconcile.ts';
 import type { Source } from '../../shared/reconcile/source.ts';
+import type { Monitor } from '../monitor/monitor.ts';
 import type { Logger } from '../telemetry/logger.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { ClusterCache } from './cache.ts';
@@ -24,8 +25,7 @@ export interface ControllerOptions {
   term: Term;
   log: Logger;
   metrics: Metrics;
-  /** Told of each status that this controller has stored. */
-  onStatus?: (before: Split, after: Split) => void;
+  monitor: Pick<Monitor, 'observationsOf' | 'observe' | 'notify' | 'forget'>;
 }
 
 /** Work is queued by the index key of its Service. */
@@ -103,7 +103,7 @@ export class Controller {
   }
 
   #sourceFor(key: string, subject: Subject): Source {
-    const { cache } = this.#options;
+    const { cache, monitor } = this.#options;
     const quietly = (take: () => void): void => {
       this.#writing = key;
       try {
@@ -119,7 +119,7 @@ export class Controller {
           key,
           keys.filter((other) => other !== key),
         );
-        return snapshot;
+        return { ...snapshot, observations: monitor.observationsOf(subject.namespace, subject.name) };
       },
       remember: (object) => quietly(() => cache.remember(object)),
       forget: (object) => quietly(() => cache.forget(object)),
@@ -134,7 +134,16 @@ export class Controller {
       hasFailed = false;
     } finally {
       this.#options.metrics.observeReconcile((performance.now() - began) / 1000, hasFailed);
+      this.#showMonitor(key);
     }
+  }
+
+  #showMonitor(key: string): void {
+    const { cache, monitor } = this.#options;
+    const subject = subjectOfKey(key);
+    const split = subject && splitIn(cache.index, subject);
+    if (split) monitor.observe(split);
+    else if (subject) monitor.forget(subject.namespace, subject.name);
   }
 
   async #reconcile(key: string, signal: AbortSignal): Promise<void> {
@@ -158,7 +167,7 @@ export class Controller {
   }
 
   #written(subject: Subject, change: Change, stored: KubeObject | undefined, call: CallOptions): void {
-    const { api, log, onStatus } = this.#options;
+    const { api, log, monitor } = this.#options;
     const { kind, metadata } = objectOf(change);
     log[change.action === 'status' ? 'debug' : 'info'](
       { ...subject, action: change.action, target: `${kind}/${metadata.name}` },
@@ -166,7 +175,7 @@ export class Controller {
     );
     if (change.action !== 'status') return;
     const [before, after] = [change.before as Split, stored as Split];
-    onStatus?.(before, after);
+    monitor.notify(before, after);
     for (const event of eventsBetween(before.status, after.status ?? {})) {
       // An Event is a courtesy: it is not retried, and nothing waits for it.
       recordEvent(api, after, event, call).catch((error: unknown) =>

@@ -14,9 +14,9 @@ import type { KubeApi } from '../../shared/kube/api.ts';
 import { pause } from '../../shared/kube/backoff.ts';
 import type { KubeObject, Resource } from '../../shared/kube/objects.ts';
 import { CONFIG_MAPS, SECRETS } from '../../shared/kube/resources.ts';
-import type { Split, SplitStatus } from '../../shared/model/split.ts';
+import type { Split } from '../../shared/model/split.ts';
 import { hasMoved, measuredFrom } from '../../shared/ramp/measured.ts';
-import { rampNews } from '../../shared/ramp/news.ts';
+import { newsBetween } from '../../shared/ramp/news.ts';
 import type { Observations } from '../../shared/ramp/types.ts';
 import type { Logger } from '../telemetry/logger.ts';
 import { Notifier } from './notifier.ts';
@@ -35,8 +35,8 @@ type Data = Record<string, string | undefined>;
 export interface MonitorOptions {
   api: Pick<KubeApi, 'get'>;
   prometheusUrl?: string;
-  /** There is something new in `observationsOf` this Split. */
-  onObservation: (namespace: string, name: string) => void;
+  /** There is something new in `observationsOf` this Split. A reading is urgent: it may call for a rollback. */
+  onObservation: (namespace: string, name: string, isUrgent: boolean) => void;
   log: Pick<Logger, 'warn'>;
   /** Ends everything that the monitor has started. */
   signal: AbortSignal;
@@ -83,14 +83,19 @@ export class Monitor {
     return { reading, measured: this.#prometheus ? measured : null };
   }
 
-  /** To be called with each Split as a reconcile leaves it, changed or not. `before` is the status that it found. */
-  observe(split: Split, before: SplitStatus | undefined): void {
+  /** To be called with each Split as a reconcile leaves it, changed or not. */
+  observe(split: Split): void {
     const { namespace = '', name } = split.metadata;
     const watched = this.#watched.get(`${namespace}/${name}`) ?? { split };
     watched.split = split;
     this.#watched.set(`${namespace}/${name}`, watched);
     this.#schedule(watched);
-    for (const news of rampNews(before?.ramp, split.status?.ramp)) {
+  }
+
+  /** To be called with each status that is stored. */
+  notify(before: Split, after: Split): void {
+    const { namespace = '', name } = after.metadata;
+    for (const news of newsBetween(before.status, after.status)) {
       this.#notifier.send({ ...news, namespace, service: name, time: Date.now() });
     }
   }
@@ -120,13 +125,13 @@ export class Monitor {
     const templates = (): Promise<Data> => this.#readData(CONFIG_MAPS, CHECKS_CONFIG_MAP);
     watched.reading = await takeReading(round, { prometheus: this.#prometheus, templates }, Date.now());
     watched.isReading = false;
-    this.#announce(watched);
+    this.#announce(watched, true);
     this.#schedule(watched);
   }
 
-  #announce(watched: Watched): void {
+  #announce(watched: Watched, isUrgent: boolean): void {
     const { namespace = '', name } = watched.split.metadata;
-    if (this.#isWatching(watched)) this.#options.onObservation(namespace, name);
+    if (this.#isWatching(watched)) this.#options.onObservation(namespace, name, isUrgent);
   }
 
   async #measure(prometheus: Prometheus): Promise<void> {
@@ -157,7 +162,7 @@ export class Monitor {
     if (isTooSoon || !hasMoved(stored, next, found?.counts ?? [])) return;
     watched.measured = next;
     watched.measuredAt = now;
-    this.#announce(watched);
+    this.#announce(watched, false);
   }
 
   #readCredentials(): Promise<Data> {
