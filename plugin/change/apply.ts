@@ -82,6 +82,10 @@ class Attempt {
         `the Split ${subject.name} is managed by ${owner}, and Git wins: its next sync or apply can undo this. "get ${subject.name} --export" prints what to commit.`,
       );
     }
+    const { unreadable = [] } = draft.planner ?? {};
+    if (unreadable.length > 0 && (this.#options.direct || this.#options.dryRun)) {
+      this.#context.warn(`you may not list ${unreadable.join(', ')}, so any of those is left out`);
+    }
     return draft;
   }
 

@@ -1,15 +1,50 @@
 /** The plugin's way into the shared core, which is loaded only by the commands that get this far. */
-import type { Split } from '../../shared/model/split.ts';
+import { carriesSplit, type RouteStatus, type Split } from '../../shared/model/split.ts';
+import type { LiveSource } from '../../shared/reconcile/live.ts';
+import type { Preview } from '../../shared/reconcile/preview.ts';
 import type { Subject } from '../split/read.ts';
-import type { ObjectChange } from '../view/diff.ts';
 
 export interface Planner {
+  /** Kinds that the user may not list, whose routes are in no plan. */
+  unreadable: string[];
   /** What would come of the cluster as it was read, with `edited` in place of the stored Split. */
-  preview(now: number, edited?: Split): Promise<{ split?: Split; changes: ObjectChange[] }>;
+  preview(now: number, edited?: Split): Promise<Preview>;
   /** Writes the routes, and the Split if there is none. `stored` is a Split written since the cluster was read. */
   reconcile(stored?: Split): Promise<Split | undefined>;
 }
 
-export async function openPlanner(_subject: Subject): Promise<Planner> {
-  throw new Error('this build cannot plan routes');
+function isHidden({ kind, namespace }: RouteStatus, { unreadable, confined, subject }: LiveSource): boolean {
+  const hidden = namespace === subject.namespace ? unreadable : [...unreadable, ...confined];
+  return hidden.some((resource) => resource.kind === kind);
+}
+
+export async function openPlanner({ client, namespace, name, signal }: Subject): Promise<Planner> {
+  const { LiveSource } = await import('../../shared/reconcile/live.ts');
+  const source = await LiveSource.open(client, { namespace, name });
+  return {
+    unreadable: source.unreadable.map(({ kind }) => kind),
+
+    async preview(now, edited) {
+      const { preview } = await import('../../shared/reconcile/preview.ts');
+      const { split: read } = source.snapshot();
+      if (edited) source.remember(edited);
+      try {
+        return await preview(source, now);
+      } finally {
+        if (read) source.remember(read);
+        else if (edited) source.forget(edited);
+      }
+    },
+
+    async reconcile(stored) {
+      const { reconcileDirectly } = await import('../../shared/reconcile/direct.ts');
+      if (stored) source.remember(stored);
+      const split = await reconcileDirectly(client, source, { signal });
+      // The plan knows nothing of these, so the status that it wrote would pass for success.
+      const missed = (stored?.status?.routes ?? []).filter((route) => carriesSplit(route) && isHidden(route, source));
+      if (missed.length === 0) return split;
+      const names = missed.map((route) => `${route.kind}/${route.namespace}/${route.name}`).join(', ');
+      throw new Error(`the change is stored, but you may not read ${names}, which is left to the controller`);
+    },
+  };
 }

@@ -1,7 +1,8 @@
 /** What a stored Split says about itself. */
 import { settledWeights } from '../../shared/model/settled.ts';
 import { carriesSplit, type Split, type VersionStatus } from '../../shared/model/split.ts';
-import { formatWeights, sameShares, totalOf, type Weights } from '../../shared/model/weights.ts';
+import { formatWeights, sameShares, type Weights } from '../../shared/model/weights.ts';
+import { effectiveIn, wantedIn } from '../../shared/plan/history.ts';
 
 /** The status accounts for the present spec. */
 export function isObserved({ metadata, status }: Split): boolean {
@@ -23,13 +24,12 @@ export function versionIn(split: Split, name: string): VersionStatus | undefined
 
 /** What is asked for now, which during a ramp is its present step. Empty while no weights have been chosen. */
 export function wantedWeights(split: Split): Weights {
-  const reported = versionsOf(split).map(({ name, weight }) => ({ version: name, weight }));
-  return isObserved(split) && totalOf(reported) > 0 ? reported : (settledWeights(split.spec, split.status) ?? []);
+  return (isObserved(split) ? wantedIn(split.status) : undefined) ?? settledWeights(split.spec, split.status) ?? [];
 }
 
 /** What the routes say. */
 export function effectiveWeights(split: Split): Weights {
-  return versionsOf(split).map(({ name, effectiveWeight }) => ({ version: name, weight: effectiveWeight }));
+  return effectiveIn(split.status) ?? [];
 }
 
 function problemsOf({ status }: Split): string {
@@ -42,12 +42,8 @@ export function routingFault(split: Split): string | undefined {
   const { name } = split.metadata;
   const { phase, routes = [], conditions = [] } = split.status ?? {};
   if (split.spec.suspend) return `${name} is suspended, so its routes stay as they are until "resume ${name}".`;
-  const pinned = routes.filter(({ role }) => role === 'pinned').map((route) => `${route.kind}/${route.name}`);
-  if (pinned.length > 0 && !routes.some(carriesSplit)) {
-    return `no route carries the split: ${pinned.join(', ')} is pinned to a version. "init ${name} --take-over" makes it part of the split.`;
-  }
   if (phase === 'Pending' || phase === 'Failed') return `${name} is ${phase}. ${problemsOf(split)}`;
-  if (!routes.some(carriesSplit)) return `no route carries the split. ${problemsOf(split)}`;
+  if (!routes.some(carriesSplit)) return problemsOf(split) || 'no route carries the split.';
   const applied = conditions.find(({ type }) => type === 'Applied');
   return applied?.status === 'True'
     ? undefined

@@ -7,8 +7,8 @@ import {
   type Split,
   type VersionStatus,
 } from '../../shared/model/split.ts';
-import { percentOf, totalOf } from '../../shared/model/weights.ts';
-import { effectiveWeights, isObserved, versionsOf } from '../split/state.ts';
+import { percentOf, sum } from '../../shared/model/weights.ts';
+import { isObserved, versionsOf } from '../split/state.ts';
 import { rampFacts } from './ramp.ts';
 import { describeMirror, describeRule, describeSticky } from './routing.ts';
 import { type Colour, printable, type Style, widthOf, wrap } from './style.ts';
@@ -91,11 +91,8 @@ function versionHeading({ wide, measured }: Columns): string[] {
 
 function versionRow(version: VersionStatus, split: Split, { wide, measured }: Columns): Row {
   const { name, state, ready, replicas, weight, effectiveWeight, deployments = [] } = version;
-  const wanted = percentOf(
-    weight,
-    versionsOf(split).reduce((total, each) => total + each.weight, 0),
-  );
-  const percent = percentOf(effectiveWeight, totalOf(effectiveWeights(split)));
+  const total = sum(versionsOf(split).map((each) => each.weight));
+  const [wanted, percent] = [percentOf(weight, total), percentOf(effectiveWeight, total)];
   const remarks = [percent !== wanted && `gets ${percent}%`, state !== 'Ready' && state.toLowerCase()];
   const extra = wide ? [`${percent}%`, deployments.map((each) => each.name).join(',') || '<none>'] : [];
   return {

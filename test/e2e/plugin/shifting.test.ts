@@ -53,7 +53,7 @@ test('a refused set changes nothing, and a forced one that is not in force fails
 test('set fails where only a pin points at the Service', async ({ ns, expect }) => {
   const pinned = virtualService('web', { http: [{ route: [{ destination: { host: 'web', subset: 'subset-v1' } }] }] });
   await deployWeb(ns, ['v1', 'v2'], pinned);
-  expect(await ns.plugin('set web v2=20')).toMatchObject(refused(expect, 1, /no route carries the split.*--take-over/));
+  expect(await ns.plugin('set web v2=20')).toMatchObject(refused(expect, 1, /No route carries the split.*--take-over/));
 });
 
 test('--dry-run shows the diff and writes nothing; --direct writes it', async ({ ns, expect }) => {
