@@ -25,6 +25,8 @@ export function withRampFlags(command: Command): Command {
   const { interval, minRequests, failureLimit } = RAMP_DEFAULTS;
   const single = (flags: string, description: string): Option => {
     const option = new Option(flags, description);
+    // Commander would take --no-data-limit for the opposite of a --data-limit.
+    option.negate = false;
     return option.argParser(once(`${option.long}`));
   };
   const checkOptions = [
