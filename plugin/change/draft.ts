@@ -20,7 +20,7 @@ export interface Draft {
 
 const REFUSING_REASONS = ['Unsupported', 'RouteLimit'];
 
-function requireRevision(name: string, stored: Split | undefined, expected: number | undefined): void {
+export function requireRevision(name: string, stored: Split | undefined, expected: number | undefined): void {
   if (expected === undefined) return;
   const revision = stored?.status?.revision ?? 0;
   const isCurrent = !stored || isRecorded(stored);

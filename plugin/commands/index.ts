@@ -9,6 +9,7 @@ import { registerMirror } from './mirror.ts';
 import { registerPause } from './pause.ts';
 import { registerPromote } from './promote.ts';
 import { registerRamp } from './ramp.ts';
+import { registerRelease } from './release.ts';
 import { registerResume } from './resume.ts';
 import { registerRollback } from './rollback.ts';
 import { registerRoute } from './route.ts';
@@ -17,6 +18,7 @@ import { registerSet } from './set.ts';
 import { registerSticky } from './sticky.ts';
 import { registerSuspend } from './suspend.ts';
 import { registerUndo } from './undo.ts';
+import { registerUninstall } from './uninstall.ts';
 import { registerWait } from './wait.ts';
 
 /** Adds one command to the program. All of these run at every start, so what is heavy is imported in the action. */
@@ -29,4 +31,5 @@ export const COMMANDS: Record<string, Register[]> = {
   'Look and wait:': [registerGet, registerHistory, registerWait],
   'Recover:': [registerRollback, registerUndo, registerSuspend, registerResume],
   'Set up:': [registerInstall, registerScript, registerCompletion],
+  'Leave:': [registerRelease, registerUninstall],
 };

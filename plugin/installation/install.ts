@@ -106,7 +106,7 @@ async function checkCluster(api: KubeApi, watched: string[]): Promise<void> {
   for (const address of [{ resource: NAMESPACES, name: SYSTEM_NAMESPACE }, CRD_ADDRESS]) {
     const object = await api.get(address);
     if (object && isTerminating(object)) {
-      throw new InputError(`${describe(address)} is still being deleted. Install again once it has gone.`);
+      throw new InputError(`${describeInstalled(address)} is still being deleted. Install again once it has gone.`);
     }
   }
   for (const name of watched) {
@@ -127,7 +127,7 @@ async function checkVersionLabel(api: KubeApi, before: string, after: string): P
   );
 }
 
-function describe({ resource, namespace, name }: Address): string {
+export function describeInstalled({ resource, namespace, name }: Address): string {
   const where = namespace === undefined || namespace === SYSTEM_NAMESPACE ? '' : ` in ${namespace}`;
   return `${resource.kind.toLowerCase()}/${name}${where}`;
 }
@@ -137,7 +137,7 @@ async function apply(api: KubeApi, object: KubeObject): Promise<string> {
   const before = await api.get(address);
   const after = await api.patch(address, { type: 'apply', body: object });
   const outcome = before?.metadata.resourceVersion === after.metadata.resourceVersion ? 'unchanged' : 'configured';
-  return `${describe(address)} ${before ? outcome : 'created'}`;
+  return `${describeInstalled(address)} ${before ? outcome : 'created'}`;
 }
 
 async function untilEstablished(api: KubeApi, signal: AbortSignal): Promise<void> {
@@ -153,11 +153,11 @@ async function untilEstablished(api: KubeApi, signal: AbortSignal): Promise<void
 
 /** Deletes what earlier values asked for and these do not: the Deployment, or rights that are no longer needed. */
 async function prune(api: KubeApi, wanted: KubeObject[], dropNotifications: boolean, context: Context): Promise<void> {
-  const kept = new Set(wanted.map((object) => describe(addressOfInstalled(object))));
-  if (!dropNotifications) kept.add(describe(NOTIFY_ADDRESS));
+  const kept = new Set(wanted.map((object) => describeInstalled(addressOfInstalled(object))));
+  if (!dropNotifications) kept.add(describeInstalled(NOTIFY_ADDRESS));
   for (const address of await installedAddresses(api)) {
-    if (kept.has(describe(address)) || !(await api.get(address))) continue;
+    if (kept.has(describeInstalled(address)) || !(await api.get(address))) continue;
     await api.delete(address);
-    context.print(`${describe(address)} deleted`);
+    context.print(`${describeInstalled(address)} deleted`);
   }
 }

@@ -22,6 +22,8 @@ export const JOURNAL_ANNOTATION = `${API_GROUP}/journal`;
 export const ENABLED_ANNOTATION = `${API_GROUP}/enabled`;
 /** On a Service that opts out: "true" leaves its routes as they are. */
 export const KEEP_ROUTES_ANNOTATION = `${API_GROUP}/keep-routes`;
+/** On a Service that opts out: why. */
+export const REASON_ANNOTATION = `${API_GROUP}/reason`;
 /** On a route outside its Service's namespace: "true" lets us adopt it. */
 export const ADOPT_ANNOTATION = `${API_GROUP}/adopt`;
 

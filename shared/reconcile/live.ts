@@ -27,12 +27,14 @@ async function listIfAllowed(
   }
 }
 
-async function listCore(client: KubeClient, resource: Resource, namespace: string): Promise<KubeObject[]> {
+async function listCore(client: KubeClient, resource: Resource, namespace?: string): Promise<KubeObject[]> {
   try {
     return (await client.list(resource, { namespace, fieldSelector: resource === PODS ? RUNNING_PODS : undefined }))
       .items;
   } catch (error) {
     if (resource !== SPLITS || !hasStatus(error, 404)) throw error;
+    // What we marked may outlive the CRD.
+    if (namespace === undefined) return [];
     throw new InputError('The cluster has no Split resource. Run "kubectl trafficsplit install" first.');
   }
 }
@@ -43,8 +45,16 @@ export class LiveSource extends MemorySource {
   /** Those that the caller may list only in the Service's namespace. */
   readonly confined: Resource[] = [];
 
-  static async open(client: KubeClient, subject: Subject): Promise<LiveSource> {
-    const { namespace } = subject;
+  static open(client: KubeClient, subject: Subject): Promise<LiveSource> {
+    return LiveSource.read(client, subject, subject.namespace);
+  }
+
+  /** Every namespace, and no Service in particular: `about` chooses one. */
+  static everywhere(client: KubeClient): Promise<LiveSource> {
+    return LiveSource.read(client, { namespace: '', name: '' });
+  }
+
+  private static async read(client: KubeClient, subject: Subject, namespace?: string): Promise<LiveSource> {
     const [settings, served, core] = await Promise.all([
       readSettings(client),
       discover(client, PROVIDER_KINDS),

@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import { withChangeOptions } from '../change/change.ts';
+import type { Context } from '../context.ts';
+import { examples } from '../help.ts';
+import { serviceArgument } from '../input/arguments.ts';
+import type { ReleaseOptions } from '../leaving/release.ts';
+
+export function registerRelease(program: Command, context: Context): void {
+  const command = program
+    .command('release')
+    .summary('Stop splitting a Service, and hand its routes back')
+    .description(
+      'Opt the Service out. Its routes point at the plain Service again, with your edits kept, and what was ' +
+        'generated is removed after the drain time. The Split and its history go too. "init" opts in again.',
+    )
+    .addArgument(serviceArgument())
+    .option('--keep-routes', 'leave the routes at their present weights, and the backends that they name')
+    .option('--force', 'go ahead although several versions will then get traffic');
+  withChangeOptions(command)
+    .addHelpText(
+      'after',
+      examples(
+        ['See what the routes would go back to', 'release web --dry-run'],
+        ['Manage the weighted routes by hand from now on', 'release web --keep-routes'],
+      ),
+    )
+    .action(async (service: string, options: ReleaseOptions) => {
+      await (await import('../leaving/release.ts')).release(context, service, options);
+    });
+}

@@ -1,0 +1,34 @@
+import { type Command, Option } from 'commander';
+import { parseDuration } from '../../shared/model/duration.ts';
+import type { Context } from '../context.ts';
+import { examples } from '../help.ts';
+import type { UninstallOptions } from '../leaving/uninstall.ts';
+
+export function registerUninstall(program: Command, context: Context): void {
+  program
+    .command('uninstall')
+    .summary('Release every Service, and remove the installation')
+    .description(
+      'Remove the webhook, stop the controller, hand every route back, wait one drain time, and remove the rest. ' +
+        'If it is interrupted, run it again.',
+    )
+    .option('--keep-routes', 'leave the routes at their present weights, and the backends that they name')
+    .option('--force', 'go on although a route cannot be handed back')
+    .option('--drain-time <duration>', 'wait this long instead of the installed drain time', (text) =>
+      parseDuration(text, '--drain-time'),
+    )
+    .option('--dry-run', 'change nothing, and show a diff of each route and a list of what would go')
+    .option('--direct', 'has no effect: uninstall always writes the routes itself')
+    .option('--reason <text>', 'say why, for the output')
+    .addOption(new Option('-o, --output <format>', 'print a report').choices(['json', 'yaml']))
+    .addHelpText(
+      'after',
+      examples(
+        ['See what would happen', 'uninstall --dry-run'],
+        ['Leave, and keep traffic divided as it is', 'uninstall --keep-routes'],
+      ),
+    )
+    .action(async (options: UninstallOptions) => {
+      await (await import('../leaving/uninstall.ts')).uninstall(context, options);
+    });
+}
