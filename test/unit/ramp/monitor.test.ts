@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { issueAuthority, issueServing } from '../../../certs/issue.ts';
 import type { Split } from '../../../shared/model/split.ts';
 import { rampNews } from '../../../shared/ramp/news.ts';
 import { rampKey } from '../../../shared/ramp/spec.ts';
@@ -82,6 +84,23 @@ test('a query carries the credentials, and looks back no further than the step',
     'max_over_time(lag[30s])',
     'max_over_time(lag[300s])',
   ]);
+});
+
+test('a private authority is trusted only once the Secret names it', async () => {
+  const authority = await issueAuthority(Date.now(), 3_600_000);
+  const serving = await issueServing(authority, ['127.0.0.1'], Date.now(), 3_600_000);
+  const server = createTlsServer(serving, (_, response) => response.end(vector('1')));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const secret: Record<string, string> = {};
+  const prometheus = new Prometheus({
+    url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    credentials: async () => secret,
+    signal: new AbortController().signal,
+  });
+  await expect(prometheus.query('up')).rejects.toThrow(/cannot reach Prometheus \(UNABLE_TO_VERIFY/);
+  secret['ca.crt'] = authority.cert;
+  expect(await prometheus.query('up')).toEqual([{ labels: {}, value: 1 }]);
 });
 
 test.each([
