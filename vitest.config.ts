@@ -1,5 +1,12 @@
 import { defineConfig } from 'vitest/config';
 
+/** As the build does. */
+const luaAsText = {
+  name: 'lua-as-text',
+  transform: (text: string, id: string) =>
+    id.endsWith('.lua') ? `export default ${JSON.stringify(text)};` : undefined,
+};
+
 const clusterTimeouts = { testTimeout: 240_000, hookTimeout: 240_000 };
 
 export default defineConfig({
@@ -8,6 +15,7 @@ export default defineConfig({
     // Groups run one after another, in this order.
     projects: [
       {
+        plugins: [luaAsText],
         test: {
           name: 'unit',
           include: ['test/unit/**/*.test.ts'],
@@ -17,6 +25,7 @@ export default defineConfig({
         },
       },
       {
+        plugins: [luaAsText],
         test: {
           name: 'cluster',
           include: ['test/{contract,e2e}/**/*.test.ts'],
@@ -30,6 +39,7 @@ export default defineConfig({
         },
       },
       {
+        plugins: [luaAsText],
         test: {
           name: 'disruptive',
           include: ['test/disruptive/**/*.test.ts'],

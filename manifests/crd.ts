@@ -70,6 +70,20 @@ const spec = object({
     object({ cookie: text(64, '^[A-Za-z0-9_.-]+$'), ttlSeconds: integer(1, 400 * 86_400) }, ['cookie']),
   ),
   ramp,
+  targets: described(
+    'Objects in this namespace that a Lua script rewrites. Each kind must have a script.',
+    list(
+      object(
+        {
+          apiVersion: text(317, `^(${DNS_NAME}/)?${DNS_LABEL}$`),
+          kind: text(63, '^[A-Za-z][A-Za-z0-9]*$'),
+          name: text(253, `^${DNS_NAME}$`),
+        },
+        ['apiVersion', 'kind', 'name'],
+      ),
+      LIMITS.targets,
+    ),
+  ),
   expose: described(
     'Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install.',
     object({

@@ -26,6 +26,7 @@ import {
 } from '../shared/kube/resources.ts';
 import { SPLITS } from '../shared/model/split.ts';
 import { PROVIDERS } from '../shared/providers/registry.ts';
+import { HTTP_PROXIES } from '../shared/script/catalog.ts';
 import { head } from './metadata.ts';
 import { each, not, value, when } from './template.ts';
 
@@ -73,6 +74,8 @@ const controller = [
       ...allow([...READ, 'create', 'delete'], [SPLITS]),
       ...allow(['update'], [SPLIT_STATUS]),
       ...allow([...READ, 'create', 'patch', 'delete'], [SERVICES, ...writtenKinds]),
+      // For the bundled script. A script's targets are never created or deleted.
+      ...allow([...READ, 'patch'], [HTTP_PROXIES]),
       ...allow(['create'], [EVENTS]),
     ],
   },

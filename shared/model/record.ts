@@ -172,15 +172,19 @@ export function withRouting(record: RouteRecord, routing: Routing): RouteRecord 
   return { ...record, services };
 }
 
-/** The route with the record on it. The label that brings admission is for users' routes; ours have no other writer. */
+/**
+ * The route with the record on it. The label that brings admission is for users' routes: ours have no other writer, and
+ * admission runs no scripts.
+ */
 export function withRecord<T extends KubeObject>(route: T, record: RouteRecord): T {
-  const { labels, annotations } = route.metadata;
+  const { labels, annotations } = (record.edits.original === undefined ? route : withoutRecord(route)).metadata;
+  const needsAdmission = labels?.[SERVICE_LABEL] === undefined && record.edits.original === undefined;
   const text = record.services.length === 0 ? EMPTY_RECORD : canonicalJson(record);
   return {
     ...route,
     metadata: {
       ...route.metadata,
-      labels: labels?.[SERVICE_LABEL] === undefined ? { ...labels, [ROUTED_LABEL]: 'true' } : labels,
+      labels: needsAdmission ? { ...labels, [ROUTED_LABEL]: 'true' } : labels,
       annotations: { ...annotations, [RECORD_ANNOTATION]: text },
     },
   };

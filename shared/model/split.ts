@@ -25,6 +25,7 @@ export const LIMITS = {
   cookies: 2,
   valueLength: 256,
   history: 30,
+  targets: 8,
 } as const;
 
 /** Has exactly one of `value`, matched literally, and `regex`, an RE2 pattern that must cover the whole value. */
@@ -74,6 +75,13 @@ export interface Expose {
   rootHost?: string;
 }
 
+/** An object in the Split's namespace, of a kind that has a script. */
+export interface Target {
+  apiVersion: string;
+  kind: string;
+  name: string;
+}
+
 export interface SplitSpec {
   /** Absent: imported from the routes, or else all to the oldest Deployment, once that is beyond doubt. */
   weights?: Weights;
@@ -86,6 +94,7 @@ export interface SplitSpec {
   mirror?: Mirror;
   sticky?: Sticky;
   expose?: Expose;
+  targets?: Target[];
   ramp?: RampSpec;
 }
 

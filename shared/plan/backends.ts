@@ -36,7 +36,8 @@ export function keepBackends(
       // Once the user defines a name too, a route that names it no longer needs ours.
       namedBy: (route: KubeObject) => family.namedBy(route, scene).filter((name) => !isUsersOwn(survey, name)),
     };
-    families.set(family, upkeep(scene, duty, now));
+    const kept = upkeep(scene, duty, now);
+    families.set(family, users.some(({ provider }) => provider.listed?.isPartial) ? { ...kept, breaks: [] } : kept);
   }
   return families;
 }

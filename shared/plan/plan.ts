@@ -3,6 +3,7 @@ import { apiVersionOf, isTerminating } from '../kube/objects.ts';
 import { KEEP_ROUTES_ANNOTATION } from '../model/labels.ts';
 import { SPLITS, type Split } from '../model/split.ts';
 import { exclusionOf } from '../model/workloads.ts';
+import { OutcomeNeeded } from '../providers/provider.ts';
 import { firstSight } from './gate.ts';
 import { type Departure, depart, suspend, vacate } from './idle.ts';
 import { manage } from './manage.ts';
@@ -60,6 +61,11 @@ function decide(given: Snapshot, now: number): Plan {
 }
 
 export function plan(snapshot: Snapshot, now: number): Plan {
-  const decided = decide(snapshot, now);
-  return { ...decided, changes: exceptFailed(decided.changes, snapshot.failures) };
+  try {
+    const decided = decide(snapshot, now);
+    return { ...decided, changes: exceptFailed(decided.changes, snapshot.failures) };
+  } catch (error) {
+    if (error instanceof OutcomeNeeded) return { changes: [], needs: error.job };
+    throw error;
+  }
 }

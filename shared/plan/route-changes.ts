@@ -21,6 +21,8 @@ import type { Sighting } from './survey.ts';
 export interface RouteOutcome {
   changes: Change[];
   findings: Finding[];
+  /** The route cannot hold the routing, and stays as it is. */
+  isStuck?: boolean;
 }
 
 /** Keeps the earlier `source` where nothing else differs, so that a recreated Split changes no route. */
@@ -58,6 +60,7 @@ function attempt(
   const name = describe(route, scene);
   const [supported, findings] = routing.leave ? [routing, []] : withoutUnsupported(routing, usage, name);
   let changes: Change[] = [];
+  let isStuck = false;
   try {
     const result = rewrite(supported);
     changes = result.changes;
@@ -66,9 +69,10 @@ function attempt(
     }
   } catch (error) {
     if (!(error instanceof RewriteError)) throw error;
-    findings.push({ severity: 'Degraded', reason: 'RouteLimit', message: `${name} stays as it is: ${error.message}.` });
+    isStuck = true;
+    findings.push({ ...error.finding, message: `${name} stays as it is: ${error.message}.` });
   }
-  return { changes, findings: findings.map((finding) => ({ ...finding, provider: provider.name })) };
+  return { changes, isStuck, findings: findings.map((finding) => ({ ...finding, provider: provider.name })) };
 }
 
 export function rewriteAdopted(provider: Provider, scene: Scene, sighting: Sighting, wanted: Routing): RouteOutcome {
@@ -77,8 +81,9 @@ export function rewriteAdopted(provider: Provider, scene: Scene, sighting: Sight
     const routing = unlessSame(supported, stored);
     const intent = routing === stored ? record : { ...withRouting(record, routing), serial: record.serial + 1 };
     const rewritten = provider.rewrite(route, intent);
-    const after = withRecord(rewritten.route, rewritten.record);
-    const request = withRecord(route, intent);
+    const isDone = provider.listed && rewritten.record.services.length === 0;
+    const after = isDone ? withoutRecord(rewritten.route) : withRecord(rewritten.route, rewritten.record);
+    const request = provider.listed ? undefined : withRecord(route, intent);
     const change: Change = { action: 'rewrite', before: route, after, request, providers: [provider.name] };
     return { changes: sameJson(after, route) ? [] : [change], omissions: rewritten.omissions };
   });

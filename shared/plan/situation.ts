@@ -32,7 +32,7 @@ function recordedRoutings({ objects, namespace, name }: Snapshot): Routing[] {
 }
 
 export function situationOf(snapshot: Snapshot, now: number): Situation {
-  const { namespace, name, service, split, objects, resources, settings, takeOver } = snapshot;
+  const { namespace, name, service, split, objects, resources, settings, takeOver, catalog, outcomes } = snapshot;
   const versions = versionsOf(snapshot);
   const recorded = recordedRoutings(snapshot);
   const spec = split?.spec ?? {};
@@ -57,6 +57,9 @@ export function situationOf(snapshot: Snapshot, now: number): Situation {
     objects,
     resources,
     settings,
+    catalog,
+    outcomes,
+    seniority: versions.map((version) => version.name),
     takeOver: takeOver ? true : undefined,
     versions: [...versions, ...[...new Set(absent)].map((version) => ({ name: version, podLabels: [] }))].sort((a, b) =>
       compareVersions(a.name, b.name),

@@ -5,6 +5,8 @@ import type { Settings } from '../model/settings.ts';
 import type { ProviderName, Split, SplitStatus } from '../model/split.ts';
 import type { Deployment, Pod, ReplicaSet, Service } from '../model/workloads.ts';
 import type { Observations } from '../ramp/types.ts';
+import type { ScriptCatalog } from '../script/catalog.ts';
+import type { ScriptJob, ScriptOutcome } from '../script/job.ts';
 
 /** Everything in the cluster that bears on one Service. */
 export interface Snapshot {
@@ -21,6 +23,9 @@ export interface Snapshot {
   objects: KubeObject[];
   resources: Resource[];
   settings: Settings;
+  catalog?: ScriptCatalog;
+  /** What earlier plans have needed; see `Plan.needs`. */
+  outcomes?: ReadonlyMap<string, ScriptOutcome>;
   /** Release, whatever the Service says. */
   leaving?: 'restore' | 'keep';
   /** Make the user's pins part of the split. */
@@ -54,8 +59,8 @@ export type Change = {
 } & (
   | { action: 'create'; before?: undefined; after: KubeObject }
   | { action: 'update' | 'status'; before: KubeObject; after: KubeObject }
-  /** A user's route. `request` is `before` with only the record changed, which admission turns into `after`. */
-  | { action: 'rewrite'; before: KubeObject; after: KubeObject; request: KubeObject }
+  /** A user's route. `request` is `before` with only the record changed, which admission, if it applies, turns into `after`. */
+  | { action: 'rewrite'; before: KubeObject; after: KubeObject; request?: KubeObject }
   | { action: 'delete'; before: KubeObject; after?: undefined }
 );
 
@@ -68,6 +73,8 @@ export interface Plan {
   isWaiting?: boolean;
   /** The routes know of a later Split than the snapshot's. Read it afresh. */
   isBehind?: boolean;
+  /** Nothing can be planned until this has been run and its outcome added to the snapshot. */
+  needs?: ScriptJob;
 }
 
 export function earliest(times: (number | undefined)[]): number | undefined {

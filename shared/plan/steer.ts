@@ -133,8 +133,10 @@ function steerProvider(helm: Helm, course: Course, survey: Survey, generations: 
       rewriteGenerated({ provider, scene, ...generation }, { ...routing, aliases: undefined, takeOver: undefined }),
     ),
   ];
+  const isStuck = outcomes.some((outcome) => outcome.isStuck);
   return {
-    changes: [...kept.makes, ...outcomes.flatMap(({ changes }) => changes)],
+    isStuck,
+    changes: isStuck && provider.listed ? [] : [...kept.makes, ...outcomes.flatMap(({ changes }) => changes)],
     breaks: kept.breaks,
     findings: [...kept.findings, ...outcomes.flatMap(({ findings }) => findings)],
     wakeAt: kept.wakeAt,
@@ -143,7 +145,7 @@ function steerProvider(helm: Helm, course: Course, survey: Survey, generations: 
 
 export function steer(helm: Helm): Steering {
   const { scene, surveys, course, failed, now } = helm;
-  const findings: Finding[] = [];
+  const findings = surveys.flatMap(({ provider }) => provider.listed?.findings ?? []);
   const generations = new Map(surveys.map((survey) => [survey, generationsOf(helm, survey, findings)]));
   const generationsFor = (survey: Survey): Generation[] => generations.get(survey) ?? [];
   const carries = (survey: Survey): boolean =>
@@ -158,8 +160,7 @@ export function steer(helm: Helm): Steering {
     const lane: Lane = canSteer
       ? steerProvider(helm, course, survey, generationsFor(survey), families.get(survey.provider.backends))
       : { changes: [], breaks: [], findings: [], heldUntil: Infinity };
-    const isLimited = lane.findings.some(({ reason }) => reason === 'RouteLimit');
-    return { ...lane, survey, isFollowing: lane.heldUntil === undefined && !isLimited };
+    return { ...lane, survey, isFollowing: lane.heldUntil === undefined && !lane.isStuck };
   });
   const carrying = lanes.filter(({ survey }) => carries(survey));
   const names = (list: typeof lanes): ProviderName[] => list.map(({ survey }) => survey.provider.name);
@@ -192,9 +193,13 @@ export function steer(helm: Helm): Steering {
   return {
     changes,
     findings: [...findings, ...[...backends, ...lanes].flatMap((part) => part.findings), ...reviews],
-    routes: lanes.flatMap(({ survey, heldUntil }) => [
+    routes: lanes.flatMap(({ survey, heldUntil, changes: written }) => [
       ...survey.sightings.flatMap((sighting) =>
-        sightingStatus(survey.provider.name, sighting, heldUntil === undefined),
+        sightingStatus(
+          survey.provider.name,
+          sighting,
+          written.some(({ before }) => before === sighting.route),
+        ),
       ),
       ...generationsFor(survey)
         .filter(({ live }) => live || heldUntil === undefined)

@@ -16,7 +16,7 @@ import {
 } from '../model/record.ts';
 import type { RouteRole } from '../model/split.ts';
 import type { BackendFamily, Provider, Scene, Usage } from '../providers/provider.ts';
-import { isInstalled, isRouteOf, PROVIDERS } from '../providers/registry.ts';
+import { isRouteOf, providersIn } from '../providers/registry.ts';
 import { isOurs } from './ownership.ts';
 
 export interface Sighting {
@@ -101,11 +101,13 @@ function roleOf({ carries, bypass, pins }: Usage, refusal: string | undefined): 
 
 export function surveyOf(scene: Scene): Survey[] {
   const addressings = new Map<BackendFamily, Addressing>();
-  return PROVIDERS.filter((provider) => isInstalled(provider, scene.resources)).map((provider) => {
+  const providers = providersIn(scene);
+  const listed = new Set(providers.flatMap((provider) => provider.listed?.routes ?? []));
+  return providers.map((provider) => {
     const addressing = addressings.get(provider.backends) ?? provider.backends.address(scene);
     addressings.set(provider.backends, addressing);
-    const routes = scene.objects.filter((object) => isRouteOf(provider, object));
-    const present = routes.filter((route) => !isTerminating(route));
+    const routes = provider.listed?.routes ?? scene.objects.filter((object) => isRouteOf(provider, object));
+    const present = routes.filter((route) => !isTerminating(route) && (provider.listed || !listed.has(route)));
     const ours = present.filter((route) => isOurs(route, scene));
     const isRelay = ({ metadata }: KubeObject): boolean => metadata.annotations?.[STAMPS_ANNOTATION] !== undefined;
     return {

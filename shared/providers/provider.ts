@@ -1,10 +1,19 @@
 /** The contract between `plan` and one mesh or gateway. Everything here is pure: no client, clock or queue. */
-import { apiVersionOf, type KindSpec, type KubeObject, type Labels, type Resource } from '../kube/objects.ts';
+import {
+  apiVersionOf,
+  identityOf,
+  type KindSpec,
+  type KubeObject,
+  type Labels,
+  type Resource,
+} from '../kube/objects.ts';
 import type { Addressing, Backend, RouteRecord, Routing } from '../model/record.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Callers, Finding, ProviderName, SplitSpec } from '../model/split.ts';
 import type { Weights } from '../model/weights.ts';
 import type { Service, ServicePort } from '../model/workloads.ts';
+import type { ScriptCatalog } from '../script/catalog.ts';
+import type { ScriptJob, ScriptOutcome } from '../script/job.ts';
 
 /** One Service and what surrounds it. */
 export interface Scene {
@@ -14,6 +23,8 @@ export interface Scene {
   spec: SplitSpec;
   /** In name order, with the labels of each one's pods. A version that is gone but still mentioned has none. */
   versions: { name: string; podLabels: Labels[] }[];
+  /** The versions that exist, oldest first. */
+  seniority: string[];
   /** Other Services for the same pods, ours included, and every provider object that `links` leads to. Oldest first. */
   objects: KubeObject[];
   /** The provider kinds that the cluster serves. */
@@ -21,6 +32,9 @@ export interface Scene {
   settings: Settings;
   /** The user's pins are to become part of the split. */
   takeOver?: true;
+  catalog?: ScriptCatalog;
+  /** By `keyOf` their jobs. */
+  outcomes?: ReadonlyMap<string, ScriptOutcome>;
 }
 
 /** The `apiVersion` at which to write a kind. */
@@ -39,6 +53,11 @@ export interface Links {
 
 export function serviceKey(namespace: string, name: string): string {
   return `service:${namespace}/${name}`;
+}
+
+/** Finds one provider object by its kind and name. */
+export function objectKey(object: KubeObject): string {
+  return `object:${identityOf(object)}`;
 }
 
 /** The inverse of `serviceKey`. Undefined for any other key. */
@@ -99,7 +118,36 @@ export interface Rewritten {
 }
 
 /** The route cannot hold the routing, for example because of its API's limits. The message gives the remedy. */
-export class RewriteError extends Error {}
+export class RewriteError extends Error {
+  readonly finding: Pick<Finding, 'reason' | 'severity'>;
+
+  constructor(message: string, finding: RewriteError['finding'] = { reason: 'RouteLimit', severity: 'Degraded' }) {
+    super(message);
+    this.finding = finding;
+  }
+}
+
+/** `rewrite` cannot go on until the scene has this job's outcome. `plan` hands the job to its caller to run. */
+export class OutcomeNeeded extends Error {
+  readonly job: ScriptJob;
+
+  constructor(job: ScriptJob) {
+    super('a script must be run first');
+    this.job = job;
+  }
+}
+
+/**
+ * Routes that are named instead of found. They are one provider's alone, are written all or not at all, and do not pass
+ * through admission.
+ */
+export interface Listed {
+  routes: KubeObject[];
+  /** About those that are named and not among `routes`. */
+  findings: Finding[];
+  /** Some may exist unseen, so no backend can be known to be unused. */
+  isPartial: boolean;
+}
 
 /** Which routes are missing. */
 export interface Need {
@@ -127,7 +175,14 @@ export interface Provider {
   stripsWeights?: string;
   backends: BackendFamily;
 
-  startingKeys?(namespace: string, settings: Settings): string[];
+  /**
+   * For a provider whose kinds depend on the scene: itself as it is there, with `listed` set; or undefined if it has no
+   * part in it. `others` are the remaining providers.
+   */
+  within?(scene: Scene, others: readonly Provider[]): Provider | undefined;
+  listed?: Listed;
+
+  startingKeys?(namespace: string, settings: Settings, spec?: SplitSpec): string[];
   /** Called for objects of `kinds`. */
   links(object: KubeObject, settings: Settings): Links;
 
@@ -137,7 +192,7 @@ export interface Provider {
   /**
    * Makes the route do what the record says, whether it is the user's plain original, our earlier result, or that
    * with the user's edits. Idempotent, changes nothing but our destinations, and never mutates its input.
-   * @throws RewriteError
+   * @throws RewriteError, OutcomeNeeded
    */
   rewrite(route: KubeObject, record: RouteRecord): Rewritten;
 

@@ -2,15 +2,25 @@ import { isKind, type KindSpec, type KubeObject, type Resource } from '../kube/o
 import { uniqueBy } from '../model/json.ts';
 import { gatewayApi } from './gateway-api/index.ts';
 import { istio } from './istio/index.ts';
-import type { Provider } from './provider.ts';
+import type { Provider, Scene } from './provider.ts';
+import { script } from './script/index.ts';
 
-export const PROVIDERS: readonly Provider[] = [istio, gatewayApi];
+export const PROVIDERS: readonly Provider[] = [istio, gatewayApi, script];
 
 /** Every kind that some provider reads. */
 export const PROVIDER_KINDS: readonly KindSpec[] = uniqueBy(
   PROVIDERS.flatMap(({ kinds }) => kinds),
   ({ group, kind }) => `${group}/${kind}`,
 );
+
+/** The providers that have a part in the scene. */
+export function providersIn(scene: Scene): Provider[] {
+  const fixed = PROVIDERS.filter((provider) => !provider.within);
+  return PROVIDERS.flatMap((provider) => {
+    if (provider.within) return provider.within(scene, fixed) ?? [];
+    return isInstalled(provider, scene.resources) ? [provider] : [];
+  });
+}
 
 export function isRouteOf(provider: Provider, object: KubeObject): boolean {
   return provider.routeKinds.some((kind) => isKind(object, kind));

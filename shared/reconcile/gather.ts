@@ -67,7 +67,7 @@ export function gather(index: ObjectIndex, subject: Subject, resources: Resource
       ...versioned.flatMap((labels) => index.keysSelecting(namespace, labels)),
       // Whatever holds the name of a per-version Service, ours or not.
       ...versions.map((labels) => serviceKey(namespace, versionServiceName(name, labels[settings.versionLabel] ?? ''))),
-      ...PROVIDERS.flatMap((provider) => provider.startingKeys?.(namespace, settings) ?? []),
+      ...PROVIDERS.flatMap((provider) => provider.startingKeys?.(namespace, settings, split?.spec) ?? []),
     ]) {
       keys.add(key);
     }
@@ -94,6 +94,7 @@ export function gather(index: ObjectIndex, subject: Subject, resources: Resource
       objects: [...objects].sort(byAge),
       resources,
       settings,
+      catalog: index.catalog,
     },
     keys: [...keys, ...workloadKeys],
   };

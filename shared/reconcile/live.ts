@@ -4,12 +4,14 @@ import { readSettings } from '../installation/settings.ts';
 import { hasStatus, type ListOptions } from '../kube/api.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { discover } from '../kube/discovery.ts';
-import type { KubeObject, Resource } from '../kube/objects.ts';
+import { isKind, type KubeObject, type Resource } from '../kube/objects.ts';
 import { PODS } from '../kube/resources.ts';
-import { SPLITS } from '../model/split.ts';
+import { SPLITS, type Split } from '../model/split.ts';
 import { PROVIDER_KINDS } from '../providers/registry.ts';
+import { SCRIPTS_ADDRESS, type ScriptCatalog, scriptsIn } from '../script/catalog.ts';
 import type { Subject } from './gather.ts';
 import { ObjectIndex } from './object-index.ts';
+import { discoverScripted } from './scripted-kinds.ts';
 import { MemorySource } from './source.ts';
 import { CORE_RESOURCES, RUNNING_PODS } from './trim.ts';
 
@@ -39,6 +41,25 @@ async function listCore(client: KubeClient, resource: Resource, namespace?: stri
   }
 }
 
+const FORBIDDEN = 'you lack the right to';
+
+/** Most Splits have no targets, and their commands are spared the look-ups. A lost Split may have had some. */
+function mayHaveTargets(objects: KubeObject[], { name }: Subject): boolean {
+  const splits = objects.filter((object): object is Split => isKind(object, SPLITS));
+  const hasTargets = ({ spec, status }: Split): boolean =>
+    spec.targets !== undefined || (status?.routes ?? []).some(({ provider }) => provider === 'script');
+  return splits.some(hasTargets) || !splits.some(({ metadata }) => metadata.name === name);
+}
+
+async function readCatalog(client: KubeClient): Promise<Omit<ScriptCatalog, 'unlisted'>> {
+  try {
+    return { scripts: await scriptsIn(await client.get(SCRIPTS_ADDRESS)) };
+  } catch (error) {
+    if (hasStatus(error, 403)) return { scripts: [], fault: FORBIDDEN };
+    throw error;
+  }
+}
+
 export class LiveSource extends MemorySource {
   /** Provider kinds that the cluster serves and the caller may not list. Their routes are unseen, and left alone. */
   readonly unreadable: Resource[] = [];
@@ -61,8 +82,10 @@ export class LiveSource extends MemorySource {
       Promise.all(CORE_RESOURCES.map((resource) => listCore(client, resource, namespace))),
     ]);
     const source = new LiveSource(subject, [], new ObjectIndex(settings));
+    const catalog = mayHaveTargets(core.flat(), subject) ? await readCatalog(client) : undefined;
+    const scripted = await discoverScripted(client, catalog?.scripts ?? [], PROVIDER_KINDS);
     const lists = await Promise.all(
-      served.map(async (resource) => {
+      [...served, ...scripted].map(async (resource) => {
         const everywhere = await listIfAllowed(client, resource, {});
         return {
           resource,
@@ -75,6 +98,10 @@ export class LiveSource extends MemorySource {
       (items ? source.resources : source.unreadable).push(resource);
       if (items && isConfined) source.confined.push(resource);
     }
+    source.index.catalog = catalog && {
+      ...catalog,
+      unlisted: source.unreadable.map((resource) => ({ resource, cause: FORBIDDEN })),
+    };
     for (const object of [...core.flat(), ...lists.flatMap(({ items = [] }) => items)]) source.remember(object);
     return source;
   }

@@ -10,8 +10,9 @@ import { readRecord } from '../model/record.ts';
 import type { Settings } from '../model/settings.ts';
 import { SPLITS } from '../model/split.ts';
 import { type Deployment, labelOf, podLabelsOf, type Service } from '../model/workloads.ts';
-import { type Links, serviceKey } from '../providers/provider.ts';
+import { type Links, objectKey, serviceKey } from '../providers/provider.ts';
 import { PROVIDERS } from '../providers/registry.ts';
+import type { ScriptCatalog } from '../script/catalog.ts';
 import { isWorkload } from './trim.ts';
 
 export interface Indexed extends Links {
@@ -65,6 +66,7 @@ function linksOf(object: KubeObject, settings: Settings): Links {
   const services = isKind(object, SPLITS) ? [name] : [labels?.[SERVICE_LABEL], serviceOfRouteName(name)];
   const keys = [
     ...all.flatMap((links) => links.keys),
+    ...(isKind(object, SERVICES) || isKind(object, SPLITS) ? [] : [objectKey(object)]),
     ...services.flatMap((service) => (service === undefined ? [] : [serviceKey(namespace, service)])),
     ...(readRecord(object)?.services.map((routing) => serviceKey(routing.namespace, routing.service)) ?? []),
   ];
@@ -76,6 +78,7 @@ const NONE: ReadonlySet<Indexed> = new Set();
 
 export class ObjectIndex {
   readonly settings: Settings;
+  catalog?: ScriptCatalog;
   readonly #byIdentity = new Map<string, Indexed>();
   readonly #byKey = new Map<string, Set<Indexed>>();
   /** For each namespace, how many Services select by each set of label names. There are few, however many Services. */

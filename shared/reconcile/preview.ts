@@ -3,8 +3,8 @@ import { identityOf, type KubeObject } from '../kube/objects.ts';
 import { sameJson } from '../model/json.ts';
 import { hasEmptyRecord, withoutRecord } from '../model/record.ts';
 import type { Split } from '../model/split.ts';
-import { plan } from '../plan/plan.ts';
 import { objectOf } from '../plan/snapshot.ts';
+import { computePlan } from './compute.ts';
 import { MemorySource, type Source } from './source.ts';
 
 const MOST_PASSES = 32;
@@ -22,12 +22,13 @@ export async function preview(source: Source, start: number, { untilDrained = fa
   const { split, service, deployments, replicaSets, pods, objects, resources, settings, leaving, takeOver } = first;
   const everything = [split ?? [], service ?? [], deployments, replicaSets, pods, objects].flat();
   const copy = MemorySource.of(first, everything, resources, settings);
+  copy.index.catalog = first.catalog;
   copy.orders = { leaving, takeOver };
 
   const touched = new Map<string, Preview['changes'][number]>();
   let now = start;
   for (let pass = 0; pass < MOST_PASSES; pass++) {
-    const { changes, isWaiting, wakeAt } = plan({ ...copy.snapshot(), isSplitFresh: true }, now);
+    const { changes, isWaiting, wakeAt } = await computePlan({ ...copy.snapshot(), isSplitFresh: true }, now);
     for (const change of changes) {
       const after = change.after && hasEmptyRecord(change.after) ? withoutRecord(change.after) : change.after;
       if (after) copy.remember(after);

@@ -1,7 +1,7 @@
 /** Plans and applies until nothing is left to do now. The controller and the plugin's --direct both run this. */
-import { plan } from '../plan/plan.ts';
 import { type Change, earliest } from '../plan/snapshot.ts';
 import { type Applier, apply, refresh, type WriteFailure } from './apply.ts';
+import { computePlan } from './compute.ts';
 
 /** Adoption takes four passes. The rest are for conflicts. */
 const MOST_PASSES = 16;
@@ -9,6 +9,8 @@ const MOST_PASSES = 16;
 export interface Reconciler extends Omit<Applier, 'resources'> {
   /** Changes that it returns false for are left to someone else. */
   isMine?(change: Change): boolean;
+  /** See `computePlan`. */
+  onComputed?: () => void;
 }
 
 export interface Reconciled {
@@ -24,7 +26,7 @@ export async function reconcile(reconciler: Reconciler): Promise<Reconciled> {
   for (let pass = 0; pass < MOST_PASSES; pass++) {
     const snapshot = source.snapshot();
     const applier = { ...reconciler, resources: snapshot.resources };
-    const planned = plan({ ...snapshot, failures, isSplitFresh }, reconciler.now());
+    const planned = await computePlan({ ...snapshot, failures, isSplitFresh }, reconciler.now(), reconciler.onComputed);
     const changes = planned.changes.filter((change) => reconciler.isMine?.(change) ?? true);
     isSplitFresh = planned.isBehind === true;
     if (planned.isBehind && snapshot.split) {

@@ -60,6 +60,12 @@ async function rewrite(
   writer: Writer,
   { before, after, request }: Extract<Change, { action: 'rewrite' }>,
 ): Promise<KubeObject> {
+  if (!request) {
+    // The controller's cache trims the managers away.
+    const stored = await writer.api.get(addressOf(before, writer.resources), writer.call);
+    const { managedFields } = stored?.metadata ?? {};
+    return writeWhole(writer, { ...before, metadata: { ...before.metadata, managedFields } }, after);
+  }
   if (sameJson(before.spec, after.spec)) return patch(writer, before, after);
   if (!writer.viaAdmission) return writeWhole(writer, before, after);
   const stored = await patch(writer, before, request);

@@ -1,5 +1,5 @@
 /** What passes between the Lua worker and those who use it. */
-import type { JsonObject } from '../model/json.ts';
+import { fingerprint, type JsonObject } from '../model/json.ts';
 
 export const SCRIPT_LIMITS = {
   timeMs: 1000,
@@ -34,6 +34,11 @@ export interface ScriptOutcome {
 
 /** Cells of the memory that the worker shares, which can be read even while a script never yields. */
 export const PROGRESS = { line: 0, busy: 1, cells: 2 } as const;
+
+/** Equal jobs have equal outcomes, and equal keys. */
+export function keyOf(job: ScriptJob): string {
+  return fingerprint(job, 64);
+}
 
 export function describeFailure(script: string, { line, message }: ScriptFailure): string {
   return `${script}${line === undefined ? '' : `:${line}`}: ${message}`;

@@ -24,7 +24,10 @@ const kindsByApiVersion: Record<string, string> = {
 export type Kind = string | Json;
 
 export function pluralOf(kind: string): string {
-  return `${kind.toLowerCase().replace(/s$/, 'se').replace(/cy$/, 'cie')}s`;
+  return `${kind
+    .toLowerCase()
+    .replace(/s$/, 'se')
+    .replace(/([cx])y$/, '$1ie')}s`;
 }
 
 export function typeOf(kind: Kind): { apiVersion: string; kind: string } {

@@ -28,6 +28,8 @@ export function admitRoute({ object, oldObject, namespace }: AdmissionRequest): 
   const record = isExempt || object.metadata.deletionTimestamp ? undefined : recordFor(object, oldObject);
   // A new route that comes with a record is a copy or a restore, and the backends on record may not exist here or yet.
   if (!object || !oldObject || !provider || !record) return {};
+  // A script's target comes here only as a built-in provider hands it over.
+  if (record.edits.original !== undefined) return {};
   try {
     const rewritten = provider.rewrite({ ...object, metadata: { ...object.metadata, namespace } }, record);
     const warnings = record.services

@@ -10,9 +10,13 @@ import { PODS } from '../../shared/kube/resources.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import type { Settings } from '../../shared/model/settings.ts';
 import { PROVIDER_KINDS } from '../../shared/providers/registry.ts';
+import { SCRIPTS_KEY } from '../../shared/providers/script/index.ts';
 import { ObjectIndex } from '../../shared/reconcile/object-index.ts';
+import { discoverScripted } from '../../shared/reconcile/scripted-kinds.ts';
 import { CORE_RESOURCES, isWorkload, RUNNING_PODS, trim } from '../../shared/reconcile/trim.ts';
+import { type Script, sameKind } from '../../shared/script/catalog.ts';
 import type { Logger } from '../telemetry/logger.ts';
+import { LiveScripts } from './scripts.ts';
 
 const DISCOVERY_INTERVAL_MS = 5000;
 
@@ -30,6 +34,8 @@ interface Watch {
   isSynced: boolean;
   /** The API server has said that it does not serve the resource. */
   isGone: boolean;
+  /** Why a script's kind cannot be listed. Its rights are the operator's to grant, so nothing waits for it. */
+  failure?: string;
 }
 
 export class ClusterCache {
@@ -43,6 +49,8 @@ export class ClusterCache {
   readonly #client: KubeClient;
   readonly #log: Logger;
   #watches: Watch[] = [];
+  /** Those whose kinds are being watched. */
+  #scripts: Script[] = [];
   #hasDiscovered = false;
   #markSynced = (): void => {};
 
@@ -58,14 +66,22 @@ export class ClusterCache {
   /** Resolves when `signal` aborts. */
   async run(signal: AbortSignal): Promise<void> {
     for (const resource of CORE_RESOURCES) this.#watch(resource);
+    const live = new LiveScripts(this.#client, this.#log);
+    await Promise.race([live.run(signal), live.synced]);
     while (!signal.aborted) {
+      const { scripts, outdated } = await live.read();
       try {
-        this.#follow(await discover(this.#client, PROVIDER_KINDS, { signal }));
+        const [served, scripted] = await Promise.all([
+          discover(this.#client, PROVIDER_KINDS, { signal }),
+          discoverScripted(this.#client, scripts, PROVIDER_KINDS, { signal }),
+        ]);
+        this.#follow([...served, ...scripted]);
+        this.#scripts = scripts;
         this.#publish();
       } catch (error) {
         if (!signal.aborted) this.#log.warn({ cause: messageOf(error) }, 'cannot discover the installed providers');
       }
-      await pause(this.#hasDiscovered ? DISCOVERY_INTERVAL_MS : 500, signal);
+      await pause(this.#hasDiscovered ? DISCOVERY_INTERVAL_MS : 500, outdated);
     }
     for (const { stop } of this.#watches) stop.abort();
   }
@@ -103,8 +119,16 @@ export class ClusterCache {
 
   /** Kinds that arrive together are published together: a provider must not see its routes without its other objects. */
   #publish(): void {
-    if (!this.#hasDiscovered || !this.#watches.every(({ isSynced }) => isSynced)) return;
-    const resources = this.#watches.map(({ resource }) => resource).filter((one) => !CORE_RESOURCES.includes(one));
+    if (!this.#hasDiscovered || !this.#watches.every(({ isSynced, failure }) => isSynced || failure)) return;
+    const unlisted = this.#watches.flatMap(({ resource, failure }) => (failure ? [{ resource, cause: failure }] : []));
+    const catalog = { scripts: this.#scripts, unlisted };
+    if (!sameJson(catalog, this.index.catalog)) {
+      this.index.catalog = catalog;
+      this.listener?.changed([SCRIPTS_KEY], undefined, undefined);
+    }
+    const resources = this.#watches
+      .flatMap(({ resource, isSynced }) => (isSynced ? [resource] : []))
+      .filter((one) => !CORE_RESOURCES.includes(one));
     if (this.isSynced && sameJson(resources, this.resources)) return;
     this.resources = resources;
     this.isSynced = true;
@@ -115,6 +139,7 @@ export class ClusterCache {
 
   #watch(resource: Resource): void {
     const { watchNamespaces, versionLabel } = this.index.settings;
+    const isScripted = ![...CORE_RESOURCES, ...PROVIDER_KINDS].some((kind) => sameKind(kind, resource));
     const watch: Watch = { resource, informers: [], stop: new AbortController(), isSynced: false, isGone: false };
     watch.informers = (watchNamespaces.length > 0 ? watchNamespaces : [undefined]).map(
       (namespace) =>
@@ -126,7 +151,11 @@ export class ClusterCache {
           onChange: (before, after) => this.#changed(before, after),
           onError: (error) => {
             watch.isGone ||= hasStatus(error, 404);
+            if (watch.failure) return;
             this.#log.warn({ kind: resource.kind, namespace, cause: messageOf(error) }, 'cannot watch');
+            if (!isScripted || watch.isSynced) return;
+            watch.failure = messageOf(error);
+            this.#publish();
           },
         }),
     );
@@ -134,6 +163,7 @@ export class ClusterCache {
     for (const informer of watch.informers) void informer.run(watch.stop.signal);
     void Promise.all(watch.informers.map(({ synced }) => synced)).then(() => {
       watch.isSynced = true;
+      watch.failure = undefined;
       this.#publish();
     });
   }

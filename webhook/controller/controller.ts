@@ -157,6 +157,7 @@ export class Controller {
       source: this.#sourceFor(key, subject),
       contests: this.#contests,
       viaAdmission: true,
+      onComputed: () => this.#queue.add(key, 'urgent'),
       now: Date.now,
       onWritten: (change, stored) => this.#written(subject, change, stored, call),
     });

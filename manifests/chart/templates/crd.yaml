@@ -361,6 +361,29 @@ spec:
                   x-kubernetes-validations:
                     - rule: "!has(self.from) || self.from != self.version"
                       message: "from must name another version"
+                targets:
+                  description: "Objects in this namespace that a Lua script rewrites. Each kind must have a script."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      apiVersion:
+                        type: string
+                        maxLength: 317
+                        pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                      kind:
+                        type: string
+                        maxLength: 63
+                        pattern: "^[A-Za-z][A-Za-z0-9]*$"
+                      name:
+                        type: string
+                        maxLength: 253
+                        pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+                    required:
+                      - apiVersion
+                      - kind
+                      - name
+                  maxItems: 8
                 expose:
                   description: "Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install."
                   type: object

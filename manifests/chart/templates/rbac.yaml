@@ -90,6 +90,15 @@ rules:
       - patch
       - delete
   - apiGroups:
+      - projectcontour.io
+    resources:
+      - httpproxies
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
       - ""
     resources:
       - events

@@ -7,8 +7,7 @@ import type { ScriptFailure, ScriptJob, ScriptOutcome } from '../../script/job.t
 import { objFor, serviceOf, type TwoWay, twoWayOf } from './input.ts';
 import { repointed } from './mentions.ts';
 
-/** Undefined while the job has not been run. */
-export type OutcomeOf = (job: ScriptJob) => ScriptOutcome | undefined;
+export type OutcomeOf = (job: ScriptJob) => ScriptOutcome;
 
 export type Output = { failure: ScriptFailure } | { data: TargetData; omissions: string[] };
 
@@ -44,17 +43,10 @@ function dataIn({ value }: ScriptOutcome): TargetData {
   return { spec: spec ?? undefined, labels: labels ?? undefined, annotations: annotations ?? undefined };
 }
 
-/** Undefined until `outcomeOf` has every run that it takes. */
-export function outputOf(
-  source: string,
-  original: TargetData,
-  routing: Routing,
-  outcomeOf: OutcomeOf,
-): Output | undefined {
+export function outputOf(source: string, original: TargetData, routing: Routing, outcomeOf: OutcomeOf): Output {
   const twoWay = twoWayOf(routing);
   const obj = objFor(original, routing, twoWay);
   const outcome = outcomeOf({ source, obj });
-  if (!outcome) return undefined;
   const failure = faultOf(obj, outcome);
   if (failure) return { failure };
   const data = dataIn(outcome);
@@ -67,12 +59,11 @@ export function outputOf(
   // A Kruise step has matches or a weight, so its scripts may ignore the weight once there are matches.
   if (twoWay.rules.length > 0 && twoWay.canaryWeight > 0 && isTwoWay(outcome)) {
     const weightless = outcomeOf({ source, obj: objFor(original, routing, { ...twoWay, canaryWeight: 0 }) });
-    if (!weightless) return undefined;
     if (weightless.failure?.transient) return { failure: weightless.failure };
     if (sameJson(weightless.value, outcome.value)) {
       const output = outputOf(source, original, { ...routing, rules: undefined }, outcomeOf);
       const omission = 'the rules are left out: given matches, the script ignores the weights';
-      return output && 'data' in output ? { ...output, omissions: [...output.omissions, omission] } : output;
+      return 'data' in output ? { ...output, omissions: [...output.omissions, omission] } : output;
     }
   }
   const [stable, canary] = [serviceOf(routing, twoWay.stable), serviceOf(routing, twoWay.canary)];

@@ -1,7 +1,8 @@
 /** Scripts and routings that the script tests share. */
 import { readFileSync } from 'node:fs';
-import { canonicalJson } from '../../../shared/model/json.ts';
+import { OutcomeNeeded } from '../../../shared/providers/provider.ts';
 import { outputOf } from '../../../shared/providers/script/output.ts';
+import { keyOf } from '../../../shared/script/job.ts';
 import { ScriptPool } from '../../../shared/script/pool.ts';
 
 export const contour = readFileSync(
@@ -38,13 +39,16 @@ const pool = new ScriptPool();
 
 export async function output(source, data, wanted) {
   const outcomes = new Map();
+  const outcomeOf = (job) => {
+    if (outcomes.has(keyOf(job))) return outcomes.get(keyOf(job));
+    throw new OutcomeNeeded(job);
+  };
   for (;;) {
-    let last;
-    const result = outputOf(source, data, wanted, (job) => {
-      last = job;
-      return outcomes.get(canonicalJson(job));
-    });
-    if (result) return result;
-    outcomes.set(canonicalJson(last), await pool.run(last));
+    try {
+      return outputOf(source, data, wanted, outcomeOf);
+    } catch (error) {
+      if (!(error instanceof OutcomeNeeded)) throw error;
+      outcomes.set(keyOf(error.job), await pool.run(error.job));
+    }
   }
 }

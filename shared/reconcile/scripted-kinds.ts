@@ -1,0 +1,47 @@
+/** Finds the resources behind the kinds that have a script. A script's key gives neither plural nor version. */
+import { type CallOptions, hasStatus } from '../kube/api.ts';
+import { groupVersionPath, type KubeClient } from '../kube/client.ts';
+import type { Resource } from '../kube/objects.ts';
+import { type Kind, sameKind } from '../script/catalog.ts';
+import { CORE_RESOURCES } from './trim.ts';
+
+type Client = Pick<KubeClient, 'request'>;
+
+/** A 503 is an aggregated API that is down, which must not hold up the others. */
+async function served<T>(client: Client, path: string, options?: CallOptions): Promise<T | undefined> {
+  try {
+    return await client.request<T>(path, options);
+  } catch (error) {
+    if (hasStatus(error, 404, 503)) return undefined;
+    throw error;
+  }
+}
+
+async function resourceOf(client: Client, { group, kind }: Kind, options?: CallOptions): Promise<Resource[]> {
+  // The API server lists a group's versions best first.
+  const index =
+    group === ''
+      ? { versions: [{ version: 'v1' }] }
+      : await served<{ versions?: { version: string }[] }>(client, `/apis/${group}`, options);
+  for (const { version } of index?.versions ?? []) {
+    const list = await served<{ resources?: { name: string; kind: string; namespaced: boolean }[] }>(
+      client,
+      groupVersionPath({ group, version }),
+      options,
+    );
+    const found = list?.resources?.find((resource) => resource.kind === kind && !resource.name.includes('/'));
+    if (found) return found.namespaced ? [{ group, version, kind, plural: found.name, namespaced: true }] : [];
+  }
+  return [];
+}
+
+/** Leaves out the kinds in `known`, those that we read for other reasons, and any that has no namespace. */
+export async function discoverScripted(
+  client: Client,
+  kinds: readonly Kind[],
+  known: readonly Kind[],
+  options?: CallOptions,
+): Promise<Resource[]> {
+  const wanted = kinds.filter((kind) => ![...CORE_RESOURCES, ...known].some((other) => sameKind(other, kind)));
+  return (await Promise.all(wanted.map((kind) => resourceOf(client, kind, options)))).flat();
+}

@@ -1,0 +1,55 @@
+/** Which kinds have a script, and whether their objects can be seen. */
+import { SCRIPTS_CONFIG_MAP, SYSTEM_NAMESPACE } from '../installation/names.ts';
+import type { KindSpec, KubeObject, Resource } from '../kube/objects.ts';
+import { CONFIG_MAPS } from '../kube/resources.ts';
+
+export type Kind = Pick<KindSpec, 'group' | 'kind'>;
+
+export interface ScriptsConfigMap extends KubeObject {
+  data?: Record<string, string>;
+}
+
+export interface Script extends Kind {
+  source: string;
+}
+
+export interface ScriptCatalog {
+  scripts: Script[];
+  /** Why the ConfigMap could not be read. It may override a bundled script, so then there are none. */
+  fault?: string;
+  /** Kinds that the cluster serves and that could not be listed. */
+  unlisted: { resource: Resource; cause: string }[];
+}
+
+export const SCRIPTS_ADDRESS = { resource: CONFIG_MAPS, namespace: SYSTEM_NAMESPACE, name: SCRIPTS_CONFIG_MAP };
+export const SCRIPTS_PLACE = `ConfigMap ${SYSTEM_NAMESPACE}/${SCRIPTS_CONFIG_MAP}`;
+
+export const HTTP_PROXIES: KindSpec = {
+  group: 'projectcontour.io',
+  kind: 'HTTPProxy',
+  plural: 'httpproxies',
+  versions: ['v1'],
+};
+
+const KEY = /^lua\.traffic\.routing\.([A-Za-z0-9]+)(?:\.((?:[a-z0-9][a-z0-9.-]*)?))?$/;
+
+/** OpenKruise's key for a kind's script. */
+export function scriptKeyOf({ group, kind }: Kind): string {
+  return `lua.traffic.routing.${kind}.${group}`;
+}
+
+export function sameKind(a: Kind, b: Kind): boolean {
+  return a.group === b.group && a.kind === b.kind;
+}
+
+/** The ConfigMap's scripts, and the bundled ones that it does not override. */
+export async function scriptsIn(configMap: ScriptsConfigMap | undefined): Promise<Script[]> {
+  const own = Object.entries(configMap?.data ?? {}).flatMap(([key, source]) => {
+    const [, kind, group = ''] = KEY.exec(key) ?? [];
+    return kind === undefined ? [] : [{ group, kind, source: String(source) }];
+  });
+  if (own.some((script) => sameKind(script, HTTP_PROXIES))) return own;
+  // Imported here, so that only those who run scripts need a loader for Lua files.
+  const { default: source } = await import('./bundled/contour-httpproxy.lua');
+  return [...own, { group: HTTP_PROXIES.group, kind: HTTP_PROXIES.kind, source }];
+}

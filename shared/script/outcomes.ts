@@ -1,0 +1,42 @@
+/** Remembers what scripts have returned, so that planning the same thing again runs nothing. */
+import { keyOf, type ScriptJob, type ScriptOutcome } from './job.ts';
+import { ScriptPool } from './pool.ts';
+
+const KEEP_MS = 600_000;
+const RETRY_MS = 30_000;
+const MOST_KEPT = 4096;
+
+export interface Run {
+  done: Promise<ScriptOutcome>;
+  /** Set once `done` has resolved. */
+  outcome?: ScriptOutcome;
+  /** When a transient failure is forgotten, so that the job is tried again. */
+  retryAt?: number;
+}
+
+export class Outcomes {
+  readonly #pool = new ScriptPool();
+  readonly #runs = new Map<string, Run>();
+
+  /** Starts the job, unless it is running or has run lately. */
+  of(job: ScriptJob): Run {
+    const key = keyOf(job);
+    const known = this.#runs.get(key);
+    if (known && Date.now() < (known.retryAt ?? Infinity)) return known;
+    const run: Run = {
+      done: this.#pool.run(job).then(({ printed: _printed, ...outcome }) => {
+        run.outcome = outcome;
+        run.retryAt = outcome.failure?.transient && Date.now() + RETRY_MS;
+        setTimeout(() => this.#runs.get(key) === run && this.#runs.delete(key), KEEP_MS).unref();
+        return outcome;
+      }),
+    };
+    this.#runs.delete(key);
+    this.#runs.set(key, run);
+    for (const [oldest, { outcome }] of this.#runs) {
+      if (this.#runs.size <= MOST_KEPT) break;
+      if (outcome) this.#runs.delete(oldest);
+    }
+    return run;
+  }
+}

@@ -1,0 +1,39 @@
+/** The scripts in force: the bundled ones, and the ConfigMap's as it changes. */
+import { messageOf } from '../../shared/errors.ts';
+import type { KubeClient } from '../../shared/kube/client.ts';
+import { Informer } from '../../shared/kube/informer.ts';
+import { SCRIPTS_ADDRESS, type Script, type ScriptsConfigMap, scriptsIn } from '../../shared/script/catalog.ts';
+import type { Logger } from '../telemetry/logger.ts';
+
+export class LiveScripts {
+  readonly #informer: Informer<ScriptsConfigMap>;
+  #change = new AbortController();
+
+  constructor(client: KubeClient, log: Logger) {
+    this.#informer = new Informer<ScriptsConfigMap>(client, {
+      resource: SCRIPTS_ADDRESS.resource,
+      namespace: SCRIPTS_ADDRESS.namespace,
+      fieldSelector: `metadata.name=${SCRIPTS_ADDRESS.name}`,
+      onChange: () => this.#change.abort(),
+      onError: (error) => log.warn({ cause: messageOf(error) }, 'cannot read the scripts'),
+    });
+  }
+
+  /** Resolves when `signal` aborts. */
+  run(signal: AbortSignal): Promise<void> {
+    signal.addEventListener('abort', () => this.#change.abort());
+    return this.#informer.run(signal);
+  }
+
+  /** Resolves once the ConfigMap has been read, or found to be absent. */
+  get synced(): Promise<void> {
+    return this.#informer.synced;
+  }
+
+  /** `outdated` aborts when they change, or when `run` ends. */
+  async read(): Promise<{ scripts: Script[]; outdated: AbortSignal }> {
+    if (this.#change.signal.aborted) this.#change = new AbortController();
+    const outdated = this.#change.signal;
+    return { scripts: await scriptsIn(this.#informer.get(SCRIPTS_ADDRESS.namespace, SCRIPTS_ADDRESS.name)), outdated };
+  }
+}
