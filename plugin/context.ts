@@ -2,7 +2,7 @@ import { connect, type KubeClient } from '../shared/kube/connect.ts';
 import { formatDuration } from '../shared/model/duration.ts';
 import { VERSION } from '../shared/version.ts';
 import { EXIT, ExitError } from './exit.ts';
-import { type Output, printable, type Style, styleFor } from './view/style.ts';
+import { type Output, printable, type Style, styleFor, wrap } from './view/style.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -80,7 +80,7 @@ export class Context {
   }
 
   note(text: string): void {
-    this.host.stderr.write(`${printable(text)}\n`);
+    this.host.stderr.write(`${this.#fitted(text)}\n`);
   }
 
   /** Says each thing once, however often a write is retried. */
@@ -122,6 +122,14 @@ export class Context {
 
   #labelled(colour: 'red' | 'yellow', label: string, text: string): void {
     const { stderr, env } = this.host;
-    stderr.write(`${styleFor(stderr, env).paint(colour, label)} ${printable(text)}\n`);
+    const rest = this.#fitted(`${label} ${text}`).slice(label.length);
+    stderr.write(`${styleFor(stderr, env).paint(colour, label)}${rest}\n`);
+  }
+
+  /** An indented line stays whole: it is a command to copy, or a quotation. */
+  #fitted(text: string): string {
+    const { columns } = styleFor(this.host.stderr, this.host.env);
+    const lines = printable(text).split('\n');
+    return lines.flatMap((line) => (/^\s/.test(line) ? line : wrap(line, columns))).join('\n');
   }
 }

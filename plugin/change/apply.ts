@@ -19,6 +19,8 @@ import { openPlanner } from './planning.ts';
 
 /** A status can be wrong for a moment, such as when the controller has yet to hear of pods that we have seen ready. */
 const SECOND_THOUGHTS_MS = 1500;
+/** Just over the time for which a new backend settles. */
+const LONGEST_SILENCE_MS = 2500;
 
 /** One command's change, from the first read to the verdict. */
 class Attempt {
@@ -111,7 +113,12 @@ class Attempt {
       return;
     }
     this.progress = `no controller has made a Split for ${subject.name}, and nothing was changed. To do without one, run:\n  ${directForm(this.#context)}`;
-    await watchUntil(subject, (split) => split !== undefined);
+    await this.#patiently(watchUntil(subject, (split) => split !== undefined));
+  }
+
+  async #patiently(waiting: Promise<unknown>): Promise<void> {
+    const timer = setTimeout(() => this.#context.note('Waiting for the controller...'), LONGEST_SILENCE_MS);
+    await waiting.finally(() => clearTimeout(timer));
   }
 
   async #confirm(subject: Subject, outcome: Outcome, { planner }: Draft): Promise<Split> {
@@ -147,7 +154,7 @@ class Attempt {
     }
     const command = directForm(this.#context, this.#change.repeat?.(outcome.spec));
     this.progress = `the change is stored, but no controller has applied it. To write the routes yourself, run:\n  ${command}`;
-    await until(isObserved);
+    await this.#patiently(until(isObserved));
     this.progress = `the change is stored, but is not in force. See "get ${subject.name}".`;
     if (!latest.spec.suspend) await until(holds, SECOND_THOUGHTS_MS);
     return latest;

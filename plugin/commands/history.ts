@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { SERVER_NAME, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
 import type { HistoryEntry } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
 import type { Context } from '../context.ts';
@@ -10,11 +11,12 @@ import { type DataFormat, formatData } from '../view/objects.ts';
 import { printable, type Style, widthOf, wrap } from '../view/style.ts';
 import { table } from '../view/table.ts';
 
+const SERVER_USER = `system:serviceaccount:${SYSTEM_NAMESPACE}:${SERVER_NAME}`;
 const HEADING = ['REVISION', 'TIME', 'WHO', 'CHANGE', 'BEFORE', 'AFTER', 'REASON'];
 
 function rowOf(entry: HistoryEntry): string[] {
   const { revision, time, type, user, selfReported, command, before, after, reason, summary } = entry;
-  const who = user ?? (type === 'change' && revision > 1 ? 'unknown' : 'controller');
+  const who = user === SERVER_USER ? 'controller' : (user ?? (type === 'change' ? 'unknown' : 'controller'));
   const [from, to] = [formatWeights(before), formatWeights(after)];
   // The summary adds something where the two weight columns do not tell the story.
   const detail = type !== 'change' || from === to ? summary : undefined;

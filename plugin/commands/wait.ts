@@ -41,7 +41,7 @@ async function wait(context: Context, service: string, goals: Goal[]): Promise<v
       obstacle = split ? goals.map((goal) => obstacleTo(goal, split)).find(Boolean) : `${service} has no Split`;
       return obstacle === undefined;
     };
-    for (let split = first; ; ) {
+    for (let split = first, told: string | undefined; ; ) {
       const seen = split;
       let restMs: number | undefined;
       if (isMet(seen) && seen) {
@@ -53,6 +53,8 @@ async function wait(context: Context, service: string, goals: Goal[]): Promise<v
         obstacle = `the drain time of ${formatDuration(drainTimeMs)} is not over`;
       }
       if (context.flags.timeoutMs === 0) throw new ExitError(EXIT.timedOut, obstacle);
+      if (obstacle !== told) context.note(`Waiting: ${obstacle}`);
+      told = obstacle;
       const hasMoved = (next: Split | undefined): boolean =>
         next?.metadata.resourceVersion !== seen?.metadata.resourceVersion;
       split = await watchUntil(subject, hasMoved, { written: seen, forMs: restMs });

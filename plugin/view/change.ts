@@ -17,7 +17,10 @@ export function changeLines(before: Split, after: Split, style: Style): string[]
   const ruleLines = [...ruleNames].flatMap((name) => {
     const [was, is] = [old, next].map(({ rules }) => rules?.find((rule) => rule.name === name));
     if (sameJson(was, is)) return [];
-    return line(`Rule ${name}`, was ? describeRule(was) : 'none', is ? describeRule(is) : 'removed');
+    return [
+      ...(was ? labelled('Rule', `removed ${describeRule(was)}`, style) : []),
+      ...(is ? labelled('Rule', `added ${describeRule(is)}`, style) : []),
+    ];
   });
   return [
     ...(sameShares(oldWeights, nextWeights)

@@ -14,8 +14,8 @@ export function describeMatch({ headers = [], cookies = [], query = [], method, 
   ].join(' and ');
 }
 
-export function describeRule({ version, match }: Rule): string {
-  return `${version} when ${describeMatch(match)}`;
+export function describeRule({ name, version, match }: Rule): string {
+  return `${name}: to ${version} when ${describeMatch(match)}`;
 }
 
 export function describeMirror(mirror: Mirror | undefined): string {

@@ -28,7 +28,7 @@ interface Row {
 }
 
 export function phaseOf({ spec, status }: Split): string {
-  return `${status?.phase ?? 'Pending'}${spec.suspend ? ',Suspended' : ''}`;
+  return spec.suspend ? 'Suspended' : (status?.phase ?? 'Pending');
 }
 
 function paintedPhase(split: Split, { paint }: Style): string {
@@ -39,10 +39,10 @@ function routeName(route: RouteStatus, { metadata }: Split): string {
   return `${route.kind}/${route.namespace === metadata.namespace ? '' : `${route.namespace}/`}${route.name}`;
 }
 
-function carriers(split: Split): string {
+function carriers(split: Split): string[] {
   const routes = (split.status?.routes ?? []).filter(carriesSplit);
   const names = routes.map((route) => `${route.provider}: ${routeName(route, split)} (${route.role})`);
-  return names.join(', ') || 'no route';
+  return names.length > 0 ? names.map(printable) : ['no route'];
 }
 
 /** Any traffic at all shows, and so does anything short of all of it. */
@@ -111,14 +111,14 @@ function versionRow(version: VersionStatus, split: Split, { wide, measured }: Co
 /** The phase, the routes that carry the split, and a bar for each version. */
 export function summaryLines(split: Split, style: Style, wide = false): string[] {
   const title = `${style.paint('bold', split.metadata.name)}  ${paintedPhase(split, style)}`;
-  const routes = printable(carriers(split));
-  const fits = widthOf(title) + 2 + routes.length <= style.columns;
+  const routes = carriers(split);
+  const oneLine = `${title}  ${routes.join(', ')}`;
+  const stacked = table(routes.map((route, index) => [index === 0 ? title : '', route]));
+  const narrow = [title, ...routes.flatMap((route) => wrap(route, style.columns))];
+  const head = [[oneLine], stacked].find((lines) => lines.every((line) => widthOf(line) <= style.columns)) ?? narrow;
   const columns = columnsFor([split], wide);
   const rows = versionsOf(split).map((version) => versionRow(version, split, columns));
-  return [
-    ...(fits ? [`${title}  ${routes}`] : [title, ...wrap(routes, style.columns, '')]),
-    ...(rows.length > 0 ? withBars(versionHeading(columns), rows, style) : []),
-  ];
+  return [...head, ...(rows.length > 0 ? withBars(versionHeading(columns), rows, style) : [])];
 }
 
 /** `Label:      text`, wrapped under itself. */
@@ -138,14 +138,12 @@ function coverageLines(split: Split, style: Style): string[] {
     const none = callers === 'mesh' ? 'not split: callers of the Service reach every version' : 'no route';
     return labelled(CALLERS[callers], names.join(', ') || none, style);
   });
+  // The findings say why a route bypasses the split, or why a gateway has rejected it.
   const exceptions = routes.flatMap((route) => {
-    const { role, pins = [], message } = route;
+    const { role, pins = [] } = route;
     const name = routeName(route, split);
-    if (role === 'bypass') return labelled('Bypass', message ? `${name}: ${message}` : name, style, 'yellow');
-    return [
-      ...(pins.length > 0 ? labelled('Pinned', `${name} reaches ${pins.join(', ')} whatever the weights`, style) : []),
-      ...(message ? labelled('Rejected', `${name}: ${message}`, style, 'red') : []),
-    ];
+    if (role === 'bypass') return labelled('Bypass', `${name} reaches every version`, style, 'yellow');
+    return pins.length > 0 ? labelled('Pinned', `${name} reaches ${pins.join(', ')} whatever the weights`, style) : [];
   });
   return [...covered, ...exceptions];
 }
@@ -166,7 +164,7 @@ export function detailLines(split: Split, style: Style, now: number, wide = fals
     ...summaryLines(split, style, wide),
     '',
     ...rampLines(split, style, now),
-    ...rules.flatMap((rule) => labelled(`Rule ${rule.name}`, describeRule(rule), style)),
+    ...rules.flatMap((rule) => labelled('Rule', describeRule(rule), style)),
     ...(mirror ? labelled('Mirror', describeMirror(mirror), style) : []),
     ...(sticky ? labelled('Sticky', describeSticky(sticky), style) : []),
     ...coverageLines(split, style),

@@ -1,5 +1,5 @@
 import { deployWeb, refused, routed, weightsIn } from '../e2e/plugin/web.ts';
-import { eventually, test } from '../support/cluster.ts';
+import { deployment, eventually, service, test } from '../support/cluster.ts';
 
 test('with no controller, a change prints its --direct form, and rollback needs none', async ({
   ns,
@@ -27,4 +27,16 @@ test('with no controller, a change prints its --direct form, and rollback needs 
 
   await ns.plugin('undo web --to-revision 2 --direct').ok();
   expect(await routed(ns)).toEqual({ v1: 90, v2: 10 });
+
+  // With no admission either, the pod templates must carry the label themselves.
+  const labelled = (version: string) => deployment('api', version, { podLabels: { serviceVersion: version } });
+  await ns.apply(service('api'), labelled('v1'), labelled('v2'));
+  await ns.rolledOut();
+  expect(await ns.plugin('set api v9=1 --direct')).toMatchObject(refused(expect, 2, /Its versions: v1, v2/));
+  expect((await ns.plugin('set api v2=5 --dry-run').ok()).stdout).toContain(`+++ Split/${ns.name}/api`);
+  expect(await ns.find('Split', 'api')).toBeUndefined();
+  await ns.plugin('set api v2=5 --direct').ok();
+  expect(await routed(ns, 'api')).toEqual({ v1: 95, v2: 5 });
+  await ns.plugin('undo api --direct').ok();
+  expect(await routed(ns, 'api')).toEqual({ v1: 100 });
 });

@@ -3,6 +3,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { Daemon, type DaemonSpec } from './daemon.ts';
 import { type Programs, projectRoot } from './programs.ts';
 
+const completerFile = join(projectRoot, 'dist/kubectl_complete-trafficsplit.cjs');
 export const pluginFile = join(projectRoot, 'dist/kubectl-trafficsplit.cjs');
 export const serverFile = join(projectRoot, 'dist/trafficsplit-webhook.cjs');
 
@@ -17,7 +18,11 @@ export class Workspace {
   /** Links the programs and the built plugin into `bin/`, which comes first on every command's PATH. */
   prepare(programs: Programs): void {
     for (const name of ['bin', 'logs']) mkdirSync(this.path(name));
-    for (const [name, file] of Object.entries({ ...programs, 'kubectl-trafficsplit': pluginFile })) {
+    for (const [name, file] of Object.entries({
+      ...programs,
+      'kubectl-trafficsplit': pluginFile,
+      'kubectl_complete-trafficsplit': completerFile,
+    })) {
       symlinkSync(file, this.path('bin', name));
     }
   }

@@ -8,8 +8,8 @@ test('get prints each form, and says which routes cover whom', async ({ ns, expe
   const get = async (args: string) => (await ns.plugin(`get ${args}`).ok()).stdout;
 
   expect(await get('web')).toMatch(/^Ingress: +HTTPRoute\/web\nIn-cluster: VirtualService\/web-trafficsplit$/m);
-  expect(await get('-A')).toMatch(new RegExp(`^${ns.name} +web +Ready +v2 +1/1 +25% +█{5}░{15}$`, 'm'));
-  expect(await get('svc/web -o wide')).toMatch(/^v1 +1\/1 +75% +75% +web-v1 /m);
+  expect(await get('-A')).toMatch(new RegExp(`^${ns.name} +web +Ready +v2 +1/1 +25% .*█{5}░{15}$`, 'm'));
+  expect(await get('svc/web -o wide')).toMatch(/^v1 +1\/1 +75% .*75% +web-v1 /m);
   expect(await get('-o name')).toBe('split.trafficsplit.dev/web\n');
   expect(JSON.parse(await get('-o json'))).toMatchObject({
     kind: 'List',

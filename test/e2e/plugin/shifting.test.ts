@@ -1,4 +1,4 @@
-import { deployment, eventually, split, test, toYaml, virtualService } from '../../support/cluster.ts';
+import { deployment, eventually, service, split, test, toYaml, virtualService } from '../../support/cluster.ts';
 import { deployWeb, grant, refused, routed, weightsIn } from './web.ts';
 
 test('set and promote return once the routes are written', async ({ ns, expect }) => {
@@ -7,7 +7,7 @@ test('set and promote return once the routes are written', async ({ ns, expect }
   expect(await routed(ns)).toEqual({ v1: 80, v2: 20 });
   expect(stdout).toMatch(/^v2 +1\/1 +20% +█{4}░{16}$/m);
   expect(stdout).toContain('v1=100 → v1=80 v2=20');
-  expect(stderr).toBe('');
+  expect(stderr).not.toMatch(/Warning|error/);
 
   const moved = await ns.plugin('set web v3=+0.5% --from v1 -o json').ok();
   expect(weightsIn(JSON.parse(moved.stdout))).toEqual({ v1: 795, v2: 200, v3: 5 });
@@ -52,7 +52,8 @@ test('a refused set changes nothing, and a forced one that is not in force fails
 
 test('set fails where only a pin points at the Service', async ({ ns, expect }) => {
   const pinned = virtualService('web', { http: [{ route: [{ destination: { host: 'web', subset: 'subset-v1' } }] }] });
-  await deployWeb(ns, ['v1', 'v2'], pinned);
+  await ns.apply(pinned, service('web'), deployment('web', 'v1'), deployment('web', 'v2'));
+  await ns.rolledOut();
   expect(await ns.plugin('set web v2=20')).toMatchObject(refused(expect, 1, /No route carries the split.*--take-over/));
 });
 

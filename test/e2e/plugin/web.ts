@@ -18,8 +18,8 @@ export function weightsIn(split): Record<string, number> {
 }
 
 /** What the generated VirtualService says. */
-export async function routed(ns: TestNamespace): Promise<Record<string, number>> {
-  const { spec } = await ns.get('VirtualService', 'web-trafficsplit');
+export async function routed(ns: TestNamespace, name = 'web'): Promise<Record<string, number>> {
+  const { spec } = await ns.get('VirtualService', `${name}-trafficsplit`);
   return Object.fromEntries(
     spec.http.at(-1).route.map(({ destination, weight }) => [destination.subset.replace('subset-', ''), weight]),
   );

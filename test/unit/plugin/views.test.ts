@@ -42,14 +42,16 @@ test('the smallest share shows, and a lent one says so', () => {
 test('coverage names bypasses, pins and rejections, fits a narrow terminal, and cannot drive it', () => {
   const split = appliedSplit({ v1: 80, v2: 20 });
   split.status!.routes = [
-    route({ pins: ['v2'], message: 'NotAllowedByListeners \x1b[2J' }),
+    route({ pins: ['v2'] }),
     route({ namespace: 'edge', role: 'bypass', message: 'it is in another namespace, and is not annotated' }),
   ];
+  const message = 'HTTPRoute/web: NotAllowedByListeners \x1b[2J';
+  split.status!.findings = [{ severity: 'Degraded', reason: 'RouteFault', message }];
   const text = detailLines(split, plain).join('\n');
   expect(text).toMatch(/Ingress: +HTTPRoute\/web\nIn-cluster: not split/);
   expect(text).toMatch(/Pinned: +HTTPRoute\/web reaches v2/);
-  expect(text).toMatch(/Rejected: +HTTPRoute\/web: NotAllowedByListeners/);
-  expect(text).toMatch(/Bypass: +HTTPRoute\/edge\/web: it is in another/);
+  expect(text).toMatch(/Degraded: +HTTPRoute\/web: NotAllowedByListeners/);
+  expect(text).toMatch(/Bypass: +HTTPRoute\/edge\/web reaches every version/);
   expect(text).not.toContain('\x1b');
   const narrow = detailLines(split, styleFor({ write, isTTY: true, columns: 40 }, { NO_COLOR: '1' }));
   expect(narrow.filter((line) => line.length > 40)).toEqual([]);
