@@ -108,15 +108,18 @@ function versionRow(version: VersionStatus, split: Split, { wide, measured }: Co
   };
 }
 
-/** The phase, the routes that carry the split, and a bar for each version. */
-export function summaryLines(split: Split, style: Style, wide = false): string[] {
+/** The phase, the routes that carry the split, and a bar for each version. Measured shares lag a change, so only `get` asks for them. */
+export function summaryLines(
+  split: Split,
+  style: Style,
+  columns: Columns = { wide: false, measured: false },
+): string[] {
   const title = `${style.paint('bold', split.metadata.name)}  ${paintedPhase(split, style)}`;
   const routes = carriers(split);
   const oneLine = `${title}  ${routes.join(', ')}`;
   const stacked = table(routes.map((route, index) => [index === 0 ? title : '', route]));
   const narrow = [title, ...routes.flatMap((route) => wrap(route, style.columns))];
   const head = [[oneLine], stacked].find((lines) => lines.every((line) => widthOf(line) <= style.columns)) ?? narrow;
-  const columns = columnsFor([split], wide);
   const rows = versionsOf(split).map((version) => versionRow(version, split, columns));
   return [...head, ...(rows.length > 0 ? withBars(versionHeading(columns), rows, style) : [])];
 }
@@ -161,7 +164,7 @@ export function detailLines(split: Split, style: Style, now: number, wide = fals
   const { rules = [], mirror, sticky } = split.spec;
   const lag = lagOf(split);
   return [
-    ...summaryLines(split, style, wide),
+    ...summaryLines(split, style, columnsFor([split], wide)),
     '',
     ...rampLines(split, style, now),
     ...rules.flatMap((rule) => labelled('Rule', describeRule(rule), style)),

@@ -22,11 +22,13 @@ export function promDuration(milliseconds: number): string {
  *
  * `increase` misses all that a series counted before its first scrape, and a version's first errors are just that. So a
  * series that was absent when the window began counts in full, but only if its target was being scraped then. After a gap
- * in scraping every series looks new, and totals from long ago would pass for data.
+ * in scraping every series looks new, and totals from long ago would pass for data. It also waits for the two
+ * scrapes that `increase` needs, or a new series would be weighed against old ones that are not counted yet.
  */
 export function growthQuery(selector: string, labels: readonly string[], windowMs: number): string {
   const window = promDuration(windowMs);
-  const appeared = `(${selector} unless ${selector} offset ${window}) and on (job, instance) (up offset ${window} == 1)`;
+  const watched = `(up offset ${window} == 1 and sum_over_time(up[${window}]) >= 2)`;
+  const appeared = `(${selector} unless ${selector} offset ${window}) and on (job, instance) ${watched}`;
   return `sum by (${labels.join(', ')}) ((${appeared}) or increase(${selector}[${window}]))`;
 }
 
