@@ -40,6 +40,8 @@ export function release(scene: Scene, surveys: Survey[], leave: 'restore' | 'kee
   ];
   const changes = [...routeChanges, ...withdrawals, ...kept.flatMap(({ makes, breaks }) => [...makes, ...breaks])];
   const wakeAt = earliest(kept.map((part) => part.wakeAt));
+  const unseen = surveys.filter(({ provider }) => provider.listed?.isPartial && hasOurMarks(scene, surveys));
+  findings.push(...unseen.flatMap(({ provider }) => provider.listed?.findings ?? []));
   const held = kept.flatMap((part) => part.held);
   if (held.length > 0 && changes.length === 0 && wakeAt === undefined) {
     const message = `Your own rules still name ${held.join(', ')}, which we made. Each is removed once no route names it.`;

@@ -13,7 +13,7 @@ import {
   withRouting,
 } from '../model/record.ts';
 import type { Finding, ProviderName } from '../model/split.ts';
-import { type Provider, RewriteError, type Scene, type Usage } from '../providers/provider.ts';
+import { type Provider, RewriteError, type Rewritten, type Scene, type Usage } from '../providers/provider.ts';
 import { changeTo, describe, marked } from './ownership.ts';
 import type { Change } from './snapshot.ts';
 import type { Sighting } from './survey.ts';
@@ -55,7 +55,7 @@ interface Attempt {
 function attempt(
   { provider, scene, route, usage }: Attempt,
   routing: Routing,
-  rewrite: (routing: Routing) => { changes: Change[]; omissions: { service: string; message: string }[] },
+  rewrite: (routing: Routing) => { changes: Change[]; omissions: Rewritten['omissions'] },
 ): RouteOutcome {
   const name = describe(route, scene);
   const [supported, findings] = routing.leave ? [routing, []] : withoutUnsupported(routing, usage, name);
@@ -64,8 +64,8 @@ function attempt(
   try {
     const result = rewrite(supported);
     changes = result.changes;
-    for (const { message } of result.omissions.filter(({ service }) => service === subjectOf(routing))) {
-      findings.push({ severity: 'Warning', reason: 'Omitted', message: `In ${name}, ${message}.` });
+    for (const { message, finding } of result.omissions.filter(({ service }) => service === subjectOf(routing))) {
+      findings.push({ severity: 'Warning', reason: 'Omitted', ...finding, message: `In ${name}, ${message}.` });
     }
   } catch (error) {
     if (!(error instanceof RewriteError)) throw error;

@@ -113,8 +113,8 @@ export interface Rewritten {
   record: RouteRecord;
   /** Services (`namespace/name`) whose weights someone had edited by hand. */
   overridden: string[];
-  /** Parts of a routing that were left out, and why. */
-  omissions: { service: string; message: string }[];
+  /** Parts of a routing that were left out, and why. Each is a warning, unless its `finding` says otherwise. */
+  omissions: { service: string; message: string; finding?: Pick<Finding, 'reason' | 'severity'> }[];
 }
 
 /** The route cannot hold the routing, for example because of its API's limits. The message gives the remedy. */

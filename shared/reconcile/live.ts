@@ -41,7 +41,7 @@ async function listCore(client: KubeClient, resource: Resource, namespace?: stri
   }
 }
 
-const FORBIDDEN = 'you lack the right to';
+const FORBIDDEN = 'your user is not allowed to';
 
 /** Most Splits have no targets, and their commands are spared the look-ups. A lost Split may have had some. */
 function mayHaveTargets(objects: KubeObject[], { name }: Subject): boolean {

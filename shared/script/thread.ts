@@ -9,6 +9,20 @@ import { PROGRESS, SCRIPT_LIMITS, type ScriptJob, type ScriptOutcome } from './j
 /** Beside the bundle; or, when this runs from source, where the build puts it. */
 const WORKER_FILE = join(import.meta.dirname, import.meta.url.endsWith('.ts') ? '../../dist' : '.', 'lua-worker.cjs');
 
+const CHECK_INTERVAL_MS = 50;
+const STARVED_LIMIT_MS = 5 * SCRIPT_LIMITS.timeMs;
+
+/** A second in which the whole process hardly got a CPU is not held against a script, up to a point. */
+function startClock(): () => boolean {
+  const [began, cpuBefore] = [performance.now(), process.cpuUsage()];
+  return () => {
+    const elapsed = performance.now() - began;
+    const { user, system } = process.cpuUsage(cpuBefore);
+    const wasStarved = (user + system) / 1000 < SCRIPT_LIMITS.timeMs / 2;
+    return elapsed >= (wasStarved ? STARVED_LIMIT_MS : SCRIPT_LIMITS.timeMs);
+  };
+}
+
 export class LuaThread {
   readonly #progress = new Int32Array(new SharedArrayBuffer(PROGRESS.cells * Int32Array.BYTES_PER_ELEMENT));
   readonly #worker = new Worker(WORKER_FILE, { workerData: this.#progress, env: {}, execArgv: [] });
@@ -33,10 +47,11 @@ export class LuaThread {
       Atomics.store(this.#progress, PROGRESS.line, 0);
       Atomics.store(this.#progress, PROGRESS.busy, 1);
       this.#worker.postMessage(job);
-      timer = setTimeout(() => {
+      const isOverdue = startClock();
+      timer = setInterval(() => {
         // If this thread was the slow one, the outcome is already waiting.
-        if (Atomics.load(this.#progress, PROGRESS.busy) === 1) deadline.abort();
-      }, SCRIPT_LIMITS.timeMs);
+        if (isOverdue() && Atomics.load(this.#progress, PROGRESS.busy) === 1) deadline.abort();
+      }, CHECK_INTERVAL_MS);
       const [outcome] = await once(this.#worker, 'message', { signal: deadline.signal });
       return outcome as ScriptOutcome;
     } catch (error) {
@@ -46,7 +61,7 @@ export class LuaThread {
         : `the Lua engine failed: ${messageOf(error)}`;
       return { failure: { message, line: Atomics.load(this.#progress, PROGRESS.line) || undefined, transient: true } };
     } finally {
-      clearTimeout(timer);
+      clearInterval(timer);
       this.#worker.unref();
     }
   }

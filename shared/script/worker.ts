@@ -9,6 +9,8 @@ const progress = workerData as Int32Array;
 void Interpreter.load(join(import.meta.dirname, 'glue.wasm'), (line) => {
   progress[PROGRESS.line] = line;
 }).then((interpreter) => {
+  // WebAssembly is compiled as it is first used, which must not come out of the first script's time.
+  interpreter.run({ source: 'return json.decode(json.encode(obj))', obj: { list: [1, 'a'] } });
   parentPort?.on('message', (job: ScriptJob) => {
     const outcome = interpreter.run(job);
     Atomics.store(progress, PROGRESS.busy, 0);

@@ -25,7 +25,7 @@ async function deploy(ns, ...versions) {
 }
 
 /** A kind of the test's own, with its script, and one object of it. */
-async function arrange(ns, { source = twoWay, schema = undefined, granted = true } = {}) {
+async function arrange(ns, { source = twoWay, schema, granted = true } = {}) {
   const group = `${ns.name}.test`;
   await Promise.all([defineKind(ns.sandbox, 'Lane', group, schema), granted && grantServer(ns.sandbox, group)]);
   const useScript = (text) => setScript(ns.sandbox, 'Lane', group, text);
@@ -186,6 +186,25 @@ test('the bundled script splits an HTTPProxy three ways, in a dry run, by the se
     [V2, 50],
     [V3, 50],
   ]);
+});
+
+test('a user who may not read the scripts can shift traffic through the server, but not directly', async ({
+  ns,
+  expect,
+}) => {
+  const { group, lane, stored } = await arrange(ns);
+  await ns.kubectl(`create role lanes --verb get,list,patch --resource lanes.${group}`).ok();
+  await ns.kubectl('create rolebinding lanes --role lanes --user alice').ok();
+  await ns.kubectl('create rolebinding edit --clusterrole edit --user alice').ok();
+  await ns.apply(lane(), ours(lane(), { v1: 100 }));
+  await deploy(ns, 'v1', 'v2');
+  await ns.splitIs('web');
+
+  await ns.plugin('set web v2=20', { user: 'alice' }).ok();
+  expect((await stored()).spec.http).toEqual([{ route: [to(V1, 80), to(V2, 20)] }]);
+  const direct = await ns.plugin('set web v2=30 --direct', { user: 'alice' });
+  expect(direct.code).not.toBe(0);
+  expect(direct.stderr).toContain('cannot read ConfigMap trafficsplit-system/trafficsplit-scripts');
 });
 
 test('a VirtualService passes from the istio provider to a script without ever being unsplit', async ({

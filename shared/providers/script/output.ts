@@ -4,16 +4,23 @@ import type { Routing } from '../../model/record.ts';
 import { formatWeights, sameShares, scaledTo } from '../../model/weights.ts';
 import { faultOf, isTwoWay, type TargetData } from '../../script/contract.ts';
 import type { ScriptFailure, ScriptJob, ScriptOutcome } from '../../script/job.ts';
+import type { Rewritten } from '../provider.ts';
 import { objFor, serviceOf, type TwoWay, twoWayOf } from './input.ts';
 import { repointed } from './mentions.ts';
 
 export type OutcomeOf = (job: ScriptJob) => ScriptOutcome;
 
-export type Output = { failure: ScriptFailure } | { data: TargetData; omissions: string[] };
+type Omission = Omit<Rewritten['omissions'][number], 'service'>;
+
+export type Output = { failure: ScriptFailure } | { data: TargetData; omissions: Omission[] };
 
 const REASON_LENGTH = 200;
 
-function omissionsOf(routing: Routing, twoWay: TwoWay | undefined, outcome: ScriptOutcome): string[] {
+function unsupported(message: string): Omission {
+  return { message, finding: { severity: 'Degraded', reason: 'Unsupported' } };
+}
+
+function omissionsOf(routing: Routing, twoWay: TwoWay | undefined, outcome: ScriptOutcome): Omission[] {
   const reads = (field: string): boolean => outcome.read?.includes(field) ?? false;
   const declared = isJsonObject(outcome.value) ? outcome.value.unsupported : undefined;
   const omissions = Object.entries(isJsonObject(declared) ? declared : {})
@@ -29,13 +36,19 @@ function omissionsOf(routing: Routing, twoWay: TwoWay | undefined, outcome: Scri
     const cause = reads('matches')
       ? 'obj.matches can only lead to the canary, and has no method'
       : 'the script reads neither obj.rules nor obj.matches';
-    omissions.push(`rule ${name} is left out: ${cause}`);
+    omissions.push(`${name} of spec.rules is left out: ${cause}`);
+  }
+  return omissions.map(unsupported);
+}
+
+function weightOmissions(routing: Routing, twoWay: TwoWay, isUnchanged: boolean): Omission[] {
+  if (isUnchanged && twoWay.canaryWeight > 0) {
+    const message = `the script gives version ${twoWay.canary} nothing. Try it with "kubectl trafficsplit script run"`;
+    return [unsupported(message)];
   }
   const rounded = scaledTo(routing.weights, 100);
-  if (isTwoWay(outcome) && !sameShares(rounded, routing.weights)) {
-    omissions.push(`a two-way script takes whole percentages, so the weights are ${formatWeights(rounded)}`);
-  }
-  return omissions;
+  if (sameShares(rounded, routing.weights)) return [];
+  return [{ message: `a two-way script takes whole percentages, so the weights are ${formatWeights(rounded)}` }];
 }
 
 function dataIn({ value }: ScriptOutcome): TargetData {
@@ -62,11 +75,12 @@ export function outputOf(source: string, original: TargetData, routing: Routing,
     if (weightless.failure?.transient) return { failure: weightless.failure };
     if (sameJson(weightless.value, outcome.value)) {
       const output = outputOf(source, original, { ...routing, rules: undefined }, outcomeOf);
-      const omission = 'the rules are left out: given matches, the script ignores the weights';
+      const omission = unsupported('spec.rules is left out: given matches, the script ignores the weights');
       return 'data' in output ? { ...output, omissions: [...output.omissions, omission] } : output;
     }
   }
   const [stable, canary] = [serviceOf(routing, twoWay.stable), serviceOf(routing, twoWay.canary)];
   const names = { namespace: routing.namespace, plain: routing.service, stable, canary };
-  return { data: repointed(data, original, names), omissions };
+  const more = weightOmissions(routing, twoWay, sameJson(data, original));
+  return { data: repointed(data, original, names), omissions: [...omissions, ...more] };
 }

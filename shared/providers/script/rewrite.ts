@@ -76,6 +76,6 @@ export function rewriteTarget(
   if (Buffer.byteLength(canonicalJson(withRecord(route, rewritten).metadata.annotations)) > ANNOTATION_BYTES) {
     throw failed('its original and the output together do not fit in an annotation. Divide it into smaller objects');
   }
-  const omissions = output.omissions.map((message) => ({ service: subjectOf(routing), message }));
+  const omissions = output.omissions.map((omission) => ({ ...omission, service: subjectOf(routing) }));
   return { ...unchanged, route, record: rewritten, omissions };
 }

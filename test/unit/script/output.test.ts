@@ -74,16 +74,21 @@ describe('a two-way script', () => {
     ]);
     const both = await output(twoWay, { spec }, routing({ v1: 80, v2: 20 }, { rules: [beta] }));
     expect(both.data.spec.http).toEqual([{ name: 'web', route: [to('web-v1.shop.svc', 80), to('web-v2', 20)] }]);
-    expect(both.omissions).toEqual([expect.stringContaining('rules are left out')]);
+    expect(both.omissions).toEqual([expect.stringContaining('spec.rules is left out')]);
   });
 
   test('says what it cannot do', async () => {
     const more = { rules: [{ ...beta, version: 'v1' }], mirror: { version: 'v3', percent: 5 } };
     expect((await output(twoWay, { spec }, routing({ v1: 995, v2: 5 }, more))).omissions).toEqual([
       expect.stringContaining('spec.mirror is left out'),
-      expect.stringContaining('rule beta is left out'),
+      expect.stringContaining('beta of spec.rules is left out'),
       expect.stringContaining('v1=99 v2=1'),
     ]);
+  });
+
+  test('that finds no place for the canary is not taken to carry the split', async () => {
+    const { omissions } = await output('return obj.data', { spec }, routing({ v1: 80, v2: 20 }));
+    expect(omissions).toEqual([expect.stringContaining('gives version v2 nothing')]);
   });
 
   test.each([

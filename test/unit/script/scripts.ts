@@ -45,7 +45,8 @@ export async function output(source, data, wanted) {
   };
   for (;;) {
     try {
-      return outputOf(source, data, wanted, outcomeOf);
+      const result = outputOf(source, data, wanted, outcomeOf);
+      return 'failure' in result ? result : { ...result, omissions: result.omissions.map(({ message }) => message) };
     } catch (error) {
       if (!(error instanceof OutcomeNeeded)) throw error;
       outcomes.set(keyOf(error.job), await pool.run(error.job));
