@@ -82,6 +82,7 @@ async function startEtcd(workspace: Workspace): Promise<string> {
     '--unsafe-no-fsync',
   ];
   await workspace.daemon('etcd', flags, answers(`${url}/health`)).start();
+  writeFileSync(workspace.path('etcd.url'), url);
   return url;
 }
 
