@@ -19,6 +19,9 @@ import { type Priority, WorkQueue } from './queue.ts';
 import { recordEvent } from './recorder.ts';
 import { Subscriptions } from './subscriptions.ts';
 
+/** A change that bears on more Splits than this, such as a mesh-wide policy, is a resync and must not crowd out a failover. */
+const WIDEST_URGENT_CHANGE = 16;
+
 export interface ControllerOptions {
   api: KubeApi;
   cache: ClusterCache;
@@ -94,11 +97,14 @@ export class Controller {
     if (after && isKind(after, SPLITS)) metrics.recordSplit(after as Split);
     else if (before && isKind(before, SPLITS))
       metrics.forgetSplit(before.metadata.namespace ?? '', before.metadata.name);
-    for (const key of new Set(keys.flatMap((changed) => [changed, ...this.#subscriptions.of(changed)]))) {
+    const affected = new Set(keys.flatMap((changed) => [changed, ...this.#subscriptions.of(changed)]));
+    const isSweeping = affected.size > keys.length + WIDEST_URGENT_CHANGE;
+    for (const key of affected) {
       const subject = key === this.#writing ? undefined : this.#watched(key);
       if (!subject) continue;
       const split = splitIn(cache.index, subject);
-      this.#queue.add(key, split?.status?.adopted || (split?.metadata.generation ?? 1) > 1 ? 'urgent' : 'bulk');
+      const isAwaited = split?.status?.adopted === true || (split?.metadata.generation ?? 1) > 1;
+      this.#queue.add(key, isAwaited && !isSweeping ? 'urgent' : 'bulk');
     }
   }
 
