@@ -77,12 +77,14 @@ export async function runServer(options: ServerOptions, log: Logger, stop: Abort
   const certificates = certificateSource(context, options);
 
   const webhook = new TlsListener(admission(context));
-  const unreadiness = (): string | undefined =>
-    stop.aborted
-      ? 'shutting down'
-      : (settings.problem() ??
-        certificates.problem() ??
-        (cacheFor(context, settings.current).isSynced ? undefined : 'still listing the cluster'));
+  // Only the first listing counts. Every replica lists again when the settings change, and all would go unready at once.
+  let hasListed = false;
+  const unreadiness = (): string | undefined => {
+    const problem = stop.aborted ? 'shutting down' : (settings.problem() ?? certificates.problem());
+    if (problem) return problem;
+    hasListed ||= cacheFor(context, settings.current).isSynced;
+    return hasListed ? undefined : 'still listing the cluster';
+  };
   const health = Listener.plain(createHealthApp(unreadiness, metrics.registry));
   const port = await webhook.listen({ host: options.host, port: options.port }, '--port');
   const healthPort = await health.listen({ host: options.host, port: options.healthPort }, '--health-port');
