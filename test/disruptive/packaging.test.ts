@@ -1,0 +1,119 @@
+/** Each way of shipping the executables does the main job, far from the checkout and its node_modules. */
+import { createHash } from 'node:crypto';
+import * as fs from 'node:fs';
+import { basename, join } from 'node:path';
+import { parse } from 'yaml';
+import { answers, Daemon } from '../sandbox/daemon.ts';
+import { freePort } from '../sandbox/ports.ts';
+import { projectRoot } from '../sandbox/programs.ts';
+import { deployment, httpRoute, productNamespace, service, test } from '../support/cluster.ts';
+
+const NPM_TIMEOUT_MS = 400_000;
+
+/** Runs this server in place of the shared one, and shifts real traffic with this plugin. */
+async function mainJob(ns, plugin: string, [command, ...args]: string[], env = {}) {
+  const { product, workspace, addresses } = ns.sandbox;
+  const healthPort = await freePort();
+  const ports = ['--host=127.0.0.1', `--port=${new URL(addresses.webhookUrl).port}`, `--health-port=${healthPort}`];
+  const server = new Daemon({
+    command,
+    args: [...args, ...ports, '--shutdown-delay=0', '--drain-time=200ms'],
+    env: { ...workspace.env('server'), ...env },
+    logFile: workspace.logFile('packaged-server'),
+    isReady: answers(`http://127.0.0.1:${healthPort}/readyz`),
+  });
+  await product.stop();
+  try {
+    await server.start();
+    await ns.apply(service('web'), deployment('web', 'v1'), deployment('web', 'v2'), httpRoute('web', ns.host));
+    await ns.rolledOut();
+    await ns.splitIs('web');
+    await ns.sandbox.run(plugin, `set web v2=20 -n ${ns.name}`, { cwd: workspace.folder }).ok();
+    await ns.dividesAs({ v1: 80, v2: 20 });
+  } finally {
+    await server.stop('SIGTERM');
+  }
+}
+
+test('npm installs the tarball, and the git repository both in a project and globally', {
+  timeout: 2 * NPM_TIMEOUT_MS,
+}, async ({ sandbox, product: _restarted, newNamespace, expect }) => {
+  const folder = fs.mkdtempSync(sandbox.workspace.path('npm-'));
+  const at = (...parts: string[]) => join(folder, ...parts);
+  // The settings of the `npm test` that runs us must not steer these installs.
+  const env = { npm_config_local_prefix: undefined, npm_config_prefer_offline: 'true', npm_config_audit: 'false' };
+  const run = (program: string, args: string[], cwd = folder) =>
+    sandbox.run(program, args, { cwd, env, timeout: NPM_TIMEOUT_MS }).ok();
+
+  const isSource = (path: string) => !['.git', 'node_modules', 'dist', '.sandbox', 'release'].includes(basename(path));
+  fs.cpSync(projectRoot, at('repository'), { recursive: true, filter: isSource });
+  const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
+  for (const args of ['init -q', 'add -A', 'commit -qm test'])
+    await run('git', [...author, ...args.split(' ')], at('repository'));
+  fs.symlinkSync(join(projectRoot, 'node_modules'), at('repository/node_modules'));
+  fs.mkdirSync(at('project'));
+  fs.writeFileSync(at('project/package.json'), '{}');
+
+  const packAndInstall = async () => {
+    const tarball = (
+      await run('npm', ['pack', '--silent', '--pack-destination', folder], at('repository'))
+    ).stdout.trim();
+    await run('npm', ['install', '-g', '--prefix', at('from-tarball'), at(tarball)]);
+  };
+  const url = `git+file://${at('repository')}`;
+  await Promise.all([
+    packAndInstall(),
+    run('npm', ['install', url], at('project')),
+    run('npm', ['install', '-g', '--install-links', '--prefix', at('from-git'), url]),
+  ]);
+  fs.rmSync(at('repository'), { recursive: true });
+
+  for (const bin of [at('from-tarball/bin'), at('project/node_modules/.bin'), at('from-git/bin')]) {
+    await mainJob(await newNamespace(), join(bin, 'kubectl-trafficsplit'), [join(bin, 'trafficsplit-webhook')]);
+    expect((await run(join(bin, 'kubectl_complete-trafficsplit'), ['inst'])).stdout).toMatch(/^install\b/);
+  }
+});
+
+test("the image's files run as the Deployment runs them, with the plugin from the krew archive", async ({
+  sandbox,
+  product: _restarted,
+  ns,
+  expect,
+}) => {
+  const root = fs.mkdtempSync(sandbox.workspace.path('image-'));
+  const [app, account, krew] = ['app', 'account', 'krew'].map((name) => join(root, name));
+  for (const folder of [app, account]) fs.mkdirSync(folder);
+
+  await sandbox
+    .run('node', [join(projectRoot, '.ci/release.mjs'), '--out', krew, '--base-url', 'https://files.test/1/'])
+    .ok();
+  const [platform] = parse(fs.readFileSync(join(krew, 'trafficsplit.yaml'), 'utf8')).spec.platforms;
+  const archive = join(krew, platform.uri.replace('https://files.test/1/', ''));
+  expect(createHash('sha256').update(fs.readFileSync(archive)).digest('hex')).toBe(platform.sha256);
+  await sandbox.run('tar', ['-xzf', archive, '-C', krew]).ok();
+  expect(fs.readdirSync(krew)).toContain('LICENSE');
+
+  const finalStage = fs
+    .readFileSync(join(projectRoot, 'Dockerfile'), 'utf8')
+    .split(/^FROM /m)
+    .at(-1);
+  for (const [file] of finalStage.matchAll(/(?<= \/src\/)\S+/g))
+    fs.copyFileSync(join(projectRoot, file), join(app, basename(file)));
+  const [node, script] = JSON.parse(/^ENTRYPOINT (.*)/m.exec(finalStage)[1]);
+  const { stdout } = await sandbox.kubectl('trafficsplit install --dry-run').ok();
+  const pod = parse(stdout.split('---\n').find((text) => text.includes('\nkind: Deployment'))).spec.template.spec;
+  expect(finalStage).toContain(`USER ${pod.securityContext.runAsUser}:`);
+
+  const { url, ca, token } = sandbox.apiAs('server').credentials;
+  for (const [name, text] of Object.entries({ token, 'ca.crt': ca, namespace: productNamespace })) {
+    fs.writeFileSync(join(account, name), text);
+  }
+  const { hostname, port } = new URL(url);
+  const inPod = { KUBECONFIG: undefined, HOME: root, KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port };
+  // Node's permission model stands in for the container: the server can write nothing, and read nothing outside `root`.
+  const known = (...flags: string[]) =>
+    flags.filter((flag) => process.allowedNodeEnvironmentFlags.has(flag)).slice(0, 1);
+  const confined = [...known('--permission', '--experimental-permission'), ...known('--allow-net'), '--allow-worker'];
+  const server = [node, ...confined, `--allow-fs-read=${root}`, join(root, script), ...pod.containers[0].args];
+  await mainJob(ns, join(krew, platform.bin), [...server, `--service-account-dir=${account}`], inPod);
+});
