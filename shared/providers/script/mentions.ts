@@ -14,10 +14,18 @@ export function leavesOf(value: unknown, keys: string[] = []): Leaf[] {
   return Object.entries(value).flatMap(([key, member]) => leavesOf(member, [...keys, key]));
 }
 
-export function mapLeaves(value: unknown, change: (leaf: Leaf) => unknown, keys: string[] = []): unknown {
-  if (Array.isArray(value)) return value.map((item) => mapLeaves(item, change, keys));
-  if (!isJsonObject(value)) return change({ keys, value });
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapLeaves(item, change, [...keys, key])]));
+/** `change` is also given the map or list that holds the leaf. */
+export function mapLeaves(
+  root: unknown,
+  change: (leaf: Leaf, holder: unknown) => unknown,
+  rootKeys: string[] = [],
+): unknown {
+  const walk = (value: unknown, keys: string[], holder: unknown): unknown => {
+    if (Array.isArray(value)) return value.map((item) => walk(item, keys, value));
+    if (!isJsonObject(value)) return change({ keys, value }, holder);
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, walk(item, [...keys, key], value)]));
+  };
+  return walk(root, rootKeys, undefined);
 }
 
 const ADDRESS =
@@ -77,8 +85,10 @@ export function repointed(output: TargetData, original: TargetData, names: Repoi
   // Beside a list of backends that holds both, a name at the top is the address that callers use.
   const isSideBySide = naming(output, names.plain).some((keys) => canaryFields.has(field(keys)));
 
-  const change = ({ keys, value }: Leaf): unknown => {
+  const change = ({ keys, value }: Leaf, holder: unknown): unknown => {
     if (serviceIn(value, names.namespace) !== names.plain) return value;
+    // A subset is defined on the plain Service alone, and has chosen its pods already.
+    if (isJsonObject(holder) && holder.subset !== undefined) return value;
     const isPlausible =
       !keys.slice(keys[0] === 'spec' ? 1 : 2).some((key) => NEVER_A_DESTINATION.test(key)) &&
       !PART_OF_A_DESTINATION.test(keys.at(-1) ?? '') &&

@@ -70,7 +70,7 @@ export function outputOf(source: string, original: TargetData, routing: Routing,
   if (!twoWay || !(isTwoWay(outcome) || outcome.read?.includes('canaryService'))) return { data, omissions };
 
   // A Kruise step has matches or a weight, so its scripts may ignore the weight once there are matches.
-  if (twoWay.rules.length > 0 && twoWay.canaryWeight > 0 && isTwoWay(outcome)) {
+  if (twoWay.rules.length > 0 && twoWay.canaryWeight > 0 && isTwoWay(outcome) && outcome.read?.includes('matches')) {
     const weightless = outcomeOf({ source, obj: objFor(original, routing, { ...twoWay, canaryWeight: 0 }) });
     if (weightless.failure?.transient) return { failure: weightless.failure };
     if (sameJson(weightless.value, outcome.value)) {

@@ -60,6 +60,7 @@ end
 -- Contour tries the route with more conditions first, so a rule is a copy of the route with the rule's conditions added.
 local function routeFor(rule, route)
   if rule.match.path then return nil, 'a path would outrank your other routes' end
+  if #conditionsOf(rule.match) == 0 then return nil, 'it matches every request' end
   local conditions = with(route, {}).conditions or {}
   for _, added in ipairs(conditionsOf(rule.match)) do
     local kind, test = next(added)

@@ -92,7 +92,7 @@ describe('data', () => {
 });
 
 describe('failures', () => {
-  test.concurrent.for([
+  test.for([
     ['\nreturn = 1', 2, /unexpected symbol/],
     ['\n\nreturn obj.data.spec', 3, /attempt to index a nil value \(field 'data'\)/],
     ['\nerror({})', 2, /table/],
@@ -100,9 +100,6 @@ describe('failures', () => {
     ['\ntable.insert(nil, 1)', 2, /bad argument #1/],
     ['\nfor _ in pairs(nil) do end', 2, /bad argument #1 to 'pairs'/],
     ['\nio.open("x")', 2, /global 'io'/],
-    ['\nwhile true do end', 2, /more than 1s/],
-    ['\nwhile true do pcall(function() while true do end end) end', 2, /more than 1s/],
-    ['\nstring.find(("a"):rep(40), ("a*"):rep(40) .. "b")', 2, /more than 1s/],
     ['local s = "x"\nwhile true do s = s .. s end', 2, /more than 32 MiB/],
     ['local function f()\nreturn (string.gsub("a", "a", f)) end f()', 2, /stack overflow/],
     ['return 1', undefined, /it is number, not a table/],
@@ -117,6 +114,16 @@ describe('failures', () => {
     const { failure, value } = await run(source);
     expect(failure?.message).toMatch(message);
     expect({ line: failure.line, value }).toEqual({ line, value: undefined });
+  });
+
+  test.concurrent.for([
+    '\nwhile true do end',
+    '\nwhile true do pcall(function() while true do end end) end',
+    '\nstring.find(("a"):rep(40), ("a*"):rep(40) .. "b")',
+  ])('%j is stopped', async (source, { expect }) => {
+    expect(await run(source)).toEqual({
+      failure: { line: 2, message: expect.stringContaining('more than 1s'), transient: true },
+    });
   });
 
   test('a good script does not queue behind a looping one', async () => {

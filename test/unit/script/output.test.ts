@@ -39,6 +39,12 @@ describe('a two-way script', () => {
       { service: 'web', backends: [{ service: 'web-v1' }, { service: 'web-v2' }] },
     ],
     [
+      'a subset, which only the plain Service has',
+      { to: [{ host: 'web', subset: 'base' }] },
+      'table.insert(spec.to, { host = obj.canaryService })',
+      { to: [{ host: 'web', subset: 'base' }, { host: 'web-v2' }] },
+    ],
+    [
       'fields that the script fills',
       { title: 'web' },
       'spec.a, spec.b = "http://" .. obj.stableService .. ":80/x", obj.canaryService',
