@@ -1,0 +1,237 @@
+/** Istio with sidecars and gateways: VirtualServices, DestinationRules and istiod's validation. */
+import type { Json } from '../../sandbox/kinds.ts';
+import {
+  answer,
+  behind,
+  covers,
+  find,
+  headerOf,
+  idOf,
+  idsOf,
+  isRe2,
+  isUnique,
+  type Leg,
+  type Mesh,
+  ofKind,
+  only,
+  queryOf,
+  type Request,
+  setCookies,
+  total,
+  unless,
+  unrouted,
+} from './mesh.ts';
+
+const GROUP = 'networking.istio.io';
+const SECTIONS = ['http', 'tcp', 'tls'];
+const SUBSET_NAME = /^[A-Za-z0-9]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?$/;
+
+const routesIn = (objects: Json[]): Json[] => ofKind(objects, GROUP, 'VirtualService');
+const rulesIn = (objects: Json[]): Json[] => ofKind(objects, GROUP, 'DestinationRule');
+const qualified = (host: string, namespace: string): string =>
+  host.includes('.') || host === '*' ? host : `${host}.${namespace}.svc.cluster.local`;
+const takes = (pattern: string, host: string): boolean =>
+  pattern === host || (pattern.startsWith('*') && host.endsWith(pattern.slice(1)));
+
+function serviceAt(host: string): { name: string; namespace: string } | undefined {
+  const [, name, namespace] = /^([^.]+)\.([^.]+)\.svc\.cluster\.local$/.exec(host) ?? [];
+  return name && namespace ? { name, namespace } : undefined;
+}
+
+/** The one rule, merged, that callers in `from` get for a full host name. */
+export function destinationRuleFor(objects: Json[], host: string, from: string): Json | undefined {
+  for (const namespace of [from, serviceAt(host)?.namespace, 'istio-system']) {
+    const hostOf = (rule: Json): string => qualified(rule.spec.host, rule.metadata.namespace);
+    const isVisible = ({ spec: { exportTo = ['*'] } }: Json): boolean =>
+      exportTo.some((to: string) => to === '*' || (to === '.' ? namespace : to) === from);
+    const [first, ...others] = rulesIn(objects)
+      .filter((rule) => rule.metadata.namespace === namespace && !rule.spec.workloadSelector)
+      .filter((rule) => isVisible(rule) && takes(hostOf(rule), host))
+      .sort((a, b) => hostOf(b).replace('*', '').length - hostOf(a).replace('*', '').length);
+    if (!first) continue;
+    const merged = [first, ...others].filter(
+      (rule) => hostOf(rule) === hostOf(first) && String(rule.spec.exportTo) === String(first.spec.exportTo),
+    );
+    return {
+      subsets: merged.flatMap(({ spec }) => spec.subsets ?? []),
+      trafficPolicy: merged.find(({ spec }) => spec.trafficPolicy)?.spec.trafficPolicy,
+    };
+  }
+  return undefined;
+}
+
+function resolve(objects: Json[], address: Json, route: Json, request: Request): Pick<Leg, 'to' | 'port'> {
+  const host = qualified(address.host, route.metadata.namespace);
+  const at = serviceAt(host);
+  if (!at) return { to: host };
+  const service = find(objects, 'Service', at.namespace, at.name);
+  const ports = service?.spec.ports.map(({ port }: Json) => port) ?? [];
+  const port = address.port?.number ?? (ports.length === 1 ? ports[0] : (request.port ?? 80));
+  const subset = destinationRuleFor(objects, host, request.from ?? request.namespace)?.subsets.find(
+    ({ name }: Json) => name === address.subset,
+  );
+  if (!service || !ports.includes(port) || (address.subset && !subset)) return { to: '503' };
+  return { to: behind(objects, service, subset?.labels), port };
+}
+
+function accepts(matcher: Json | undefined, value: string | undefined): boolean {
+  if (!matcher) return true;
+  if (value === undefined) return false;
+  if ('exact' in matcher) return value === matcher.exact;
+  if ('prefix' in matcher) return value.startsWith(matcher.prefix);
+  return !('regex' in matcher) || covers(matcher.regex, value);
+}
+
+function holds(entry: Json, request: Request): boolean {
+  const all = (field: string): [string, Json][] => Object.entries(entry[field] ?? {});
+  return (
+    accepts(entry.uri, request.path ?? '/') &&
+    accepts(entry.method, request.method ?? 'GET') &&
+    all('headers').every(([name, matcher]) => accepts(matcher, headerOf(request, name))) &&
+    all('withoutHeaders').every(([name, matcher]) => !accepts(matcher, headerOf(request, name))) &&
+    all('queryParams').every(([name, matcher]) => accepts(matcher, queryOf(request, name))) &&
+    (entry.port === undefined || entry.port === (request.port ?? 80)) &&
+    (entry.sourceNamespace === undefined || entry.sourceNamespace === (request.from ?? request.namespace)) &&
+    (!entry.gateways || serves(entry.gateways, request))
+  );
+}
+
+const serves = (gateways: string[], { caller }: Request): boolean =>
+  gateways.some((gateway) => (gateway === 'mesh') === (caller === 'mesh'));
+
+type Hit = { route: Json; rule: Json; entry: Json };
+
+function hitsIn(objects: Json[], route: Json, section: string, request: Request): Hit[] {
+  return (route.spec[section] ?? []).flatMap((rule: Json) => {
+    const entry = (rule.match?.length ? rule.match : [{}]).find((one: Json) => holds(one, request));
+    if (!entry) return [];
+    if (!rule.delegate) return [{ route, rule, entry }];
+    const { name, namespace = route.metadata.namespace } = rule.delegate;
+    const delegate = find(routesIn(objects), 'VirtualService', namespace, name);
+    return delegate ? hitsIn(objects, delegate, section, request) : [];
+  });
+}
+
+function mirrorsOf(rule: Json): Json[] {
+  return rule.mirror ? [{ destination: rule.mirror, percentage: rule.mirrorPercentage }] : (rule.mirrors ?? []);
+}
+
+function rewritten({ rule, entry }: Hit, path: string): string {
+  if (rule.rewrite?.uri === undefined) return path;
+  return rule.rewrite.uri + path.slice((entry.uri ? (entry.uri.prefix ?? path) : '/').length);
+}
+
+function matcherFaults(route: Json, entry: Json): string[] {
+  const matchers: Json[] = [entry.uri, entry.method, ...Object.values({ ...entry.headers, ...entry.queryParams })];
+  const patterns = matchers.flatMap((matcher) => matcher?.regex ?? []);
+  return unless(
+    route,
+    [Object.keys(entry.headers ?? {}).every((name) => /^[-!#$%&'*+.^_`|~0-9a-z]+$/.test(name)), 'bad header name'],
+    [matchers.every((matcher) => matcher?.prefix !== '' && matcher?.regex !== ''), 'empty prefix or regex'],
+    [patterns.every((pattern) => isRe2(pattern) && Buffer.byteLength(pattern) <= 1024), 'bad regex'],
+  );
+}
+
+function ruleFaults(route: Json, section: string, rule: Json): string[] {
+  const { route: list = [], match = [] } = rule;
+  const weights = list.map(({ weight = 0 }: Json) => weight);
+  const addresses = [...list, ...mirrorsOf(rule)].map(({ destination }) => destination);
+  const actions = [list.length, rule.redirect, rule.directResponse, rule.delegate].filter(Boolean);
+  return [
+    ...unless(
+      route,
+      [actions.length === 1, 'a rule needs exactly one action'],
+      [weights.every((weight: number) => Number.isInteger(weight) && weight >= 0 && weight < 2 ** 31), 'bad weight'],
+      [list.length < 2 || total(weights) > 0, 'total destination weight = 0'],
+      [addresses.every(({ subset }) => subset === undefined || SUBSET_NAME.test(subset)), 'bad subset name'],
+      [addresses.every(({ host }) => host && host !== '*'), 'bad destination host'],
+      [!(rule.mirror && rule.mirrors), 'both mirror and mirrors'],
+      [mirrorsOf(rule).every(({ percentage }) => (percentage?.value ?? 0) <= 100), 'bad mirror percentage'],
+      [section !== 'tls' || (match.length > 0 && match.every(({ sniHosts }: Json) => sniHosts?.length)), 'no SNI host'],
+      [section === 'http' || !(rule.mirrors || list.some(({ headers }: Json) => headers)), 'HTTP field outside http'],
+    ),
+    ...match.flatMap((entry: Json) => matcherFaults(route, entry)),
+  ];
+}
+
+function routeFaults(route: Json): string[] {
+  const { hosts = [], gateways, tcp, tls } = route.spec;
+  return [
+    ...unless(
+      route,
+      [SECTIONS.some((section) => route.spec[section]?.length), 'no http, tcp or tls rule'],
+      [isUnique(hosts), 'duplicate hosts'],
+      [!hosts.includes('*') || (gateways && !gateways.includes('mesh')), 'host * in the mesh'],
+      [hosts.length > 0 || !(gateways || tcp || tls), 'a delegate has gateways, tcp or tls'],
+    ),
+    ...SECTIONS.flatMap((section) =>
+      (route.spec[section] ?? []).flatMap((one: Json) => ruleFaults(route, section, one)),
+    ),
+  ];
+}
+
+function destinationRuleFaults(rule: Json): string[] {
+  const { subsets = [], trafficPolicy } = rule.spec;
+  return unless(
+    rule,
+    [subsets.every(({ name }: Json) => SUBSET_NAME.test(name)), 'bad subset name'],
+    [isUnique(subsets.map(({ name }: Json) => name)), 'duplicate subset names'],
+    [!trafficPolicy || Object.keys(trafficPolicy).length > 0, 'empty trafficPolicy'],
+  );
+}
+
+export const istio: Mesh = {
+  read(objects, request) {
+    const { caller, protocol = 'http', path = '/' } = request;
+    const host = caller === 'mesh' ? qualified(request.host, request.namespace) : request.host;
+    const routes = routesIn(objects).filter(
+      ({ spec, metadata }) =>
+        serves(spec.gateways ?? ['mesh'], request) &&
+        spec.hosts?.some((name: string) => takes(qualified(name, metadata.namespace), host)),
+    );
+    // Sidecars use the oldest alone. A gateway joins them, and moves the catch-all rules to the end.
+    const section = protocol === 'grpc' ? 'http' : protocol;
+    const used = routes.slice(0, caller === 'mesh' ? 1 : undefined).filter(({ spec }) => spec[section]);
+    if (used.length === 0) return unrouted(objects, request);
+    const hits = used.flatMap((route) => hitsIn(objects, route, section, request).slice(0, 1));
+    const hit = hits.find(({ rule }) => rule.match) ?? hits[0];
+    if (!hit) return section === 'http' ? only('404') : unrouted(objects, request);
+    const { rule, route } = hit;
+    if (!rule.route) return only('redirect');
+    const legs = rule.route.map((destination: Json) => ({
+      ...resolve(objects, destination.destination, route, request),
+      weight: rule.route.length === 1 ? 1 : (destination.weight ?? 0),
+      cookies: setCookies(Object.entries(destination.headers?.response?.add ?? {})),
+      destination,
+    }));
+    const mirrors = mirrorsOf(rule).map(({ destination, percentage }) => ({
+      ...resolve(objects, destination, route, request),
+      weight: percentage ? (percentage.value ?? 0) : 100,
+    }));
+    return answer(legs, mirrors, { rule, path: rewritten(hit, path) });
+  },
+
+  faults: (objects) => [...routesIn(objects).flatMap(routeFaults), ...rulesIn(objects).flatMap(destinationRuleFaults)],
+
+  named: (objects) =>
+    routesIn(objects).flatMap(({ spec, metadata }) =>
+      SECTIONS.flatMap((section) => spec[section] ?? [])
+        .flatMap((rule) => [...(rule.route ?? []), ...mirrorsOf(rule)])
+        .flatMap(({ destination: { host, subset } }) => {
+          const at = serviceAt(qualified(host, metadata.namespace));
+          if (!at) return [];
+          return subset ? idOf('subset', at.namespace, `${at.name}/${subset}`) : idOf('Service', at.namespace, at.name);
+        }),
+    ),
+
+  defined: (objects) => [
+    ...idsOf(objects, 'Service'),
+    ...[...new Set(rulesIn(objects).map(({ spec, metadata }) => qualified(spec.host, metadata.namespace)))].flatMap(
+      (host) => {
+        const at = serviceAt(host);
+        const subsets = at ? (destinationRuleFor(objects, host, at.namespace)?.subsets ?? []) : [];
+        return subsets.map(({ name }: Json) => idOf('subset', at?.namespace ?? '', `${at?.name}/${name}`));
+      },
+    ),
+  ],
+};
