@@ -8,6 +8,7 @@ import { DEFAULT_SETTINGS } from '../../../shared/model/settings.ts';
 import { Contests } from '../../../shared/reconcile/contests.ts';
 import { reconcile } from '../../../shared/reconcile/reconcile.ts';
 import { MemorySource } from '../../../shared/reconcile/source.ts';
+import { scriptsIn } from '../../../shared/script/catalog.ts';
 import { admitRoute } from '../../../webhook/admission/routes.ts';
 import { withDefaults } from '../../contract/meshes/gateway-api.ts';
 import { problemsOf } from '../../contract/meshes/mesh.ts';
@@ -18,6 +19,8 @@ import { deployment, service, split } from '../../support/builders.ts';
 export const SITE = { namespace: 'prod', host: 'shop.test' };
 export const SETTLE_MS = 2000;
 export const DRAIN_MS = 30_000;
+
+const BUNDLED = { scripts: await scriptsIn(undefined), unlisted: [] };
 
 export const copyOf = (value) => JSON.parse(JSON.stringify(value));
 export const isGenerated = ({ kind, metadata }) =>
@@ -172,7 +175,10 @@ export class World {
   }
 
   source(name = 'shop') {
-    return MemorySource.of({ namespace: SITE.namespace, name }, this.objects, this.resources, this.settings);
+    const source = MemorySource.of({ namespace: SITE.namespace, name }, [], this.resources, this.settings);
+    source.index.catalog = BUNDLED;
+    for (const object of this.objects) source.remember(object);
+    return source;
   }
 
   /** One run of the controller. The clock stands still. */
