@@ -24,6 +24,8 @@ export interface Backend {
 /** A backend of the user's. One that is `gone` is still recognised in routes, but never written. */
 export interface Alias extends Backend {
   gone?: true;
+  /** Where that may differ from the Service's. */
+  namespace?: string;
 }
 
 /** How routes name one Service and its versions. */
@@ -31,7 +33,7 @@ export interface Addressing {
   /** What we write. */
   backends: Backend[];
   aliases?: Alias[];
-  /** Names for the plain Service besides its own, such as its full host name. */
+  /** Names for the plain Service besides its own, such as its full host name, or `namespace/name` of what fronts it. */
   plain?: string[];
   ports?: number[];
 }
@@ -64,6 +66,12 @@ export interface Routing extends Addressing {
   source?: { uid?: string; generation?: number };
 }
 
+/** A relay that a list names, and the user's destinations that it replaced. */
+export interface Relayed<Destination = unknown> {
+  relay: Destination;
+  members: Destination[];
+}
+
 /** A destination list that we rewrote. */
 export interface Slot {
   /** Identifies its rule, by what that matches. */
@@ -79,6 +87,7 @@ export interface Slot {
   mirrors?: unknown[];
   /** The Set-Cookie values that we added to its destinations. */
   cookies?: string[];
+  relayed?: Relayed[];
 }
 
 /** What we did to the route as it is stored. Only `rewrite` changes it. */

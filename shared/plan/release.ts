@@ -2,7 +2,7 @@
 import type { Finding } from '../model/split.ts';
 import type { Scene } from '../providers/provider.ts';
 import { keepBackends, keepRelays } from './backends.ts';
-import { isOurs } from './ownership.ts';
+import { changeTo, isOurs, marked } from './ownership.ts';
 import { releaseAdopted } from './route-changes.ts';
 import { type Change, earliest } from './snapshot.ts';
 import type { Survey } from './survey.ts';
@@ -31,8 +31,11 @@ export function release(scene: Scene, surveys: Survey[], leave: 'restore' | 'kee
   const findings = outcomes.flatMap((outcome) => outcome.findings);
   if (leave === 'keep') return { changes: routeChanges, findings, isDone: routeChanges.length + findings.length === 0 };
 
-  const withdrawals = surveys.flatMap(({ provider, generated }) =>
-    generated.map((before): Change => ({ action: 'delete', before, providers: [provider.name] })),
+  const ours = surveys.flatMap(({ provider, generated }) =>
+    generated.map((before) => ({ before, providers: [provider.name], plain: provider.standDown?.(before, scene) })),
+  );
+  const withdrawals = ours.flatMap(({ before, providers, plain }): Change[] =>
+    plain ? changeTo(marked(plain, scene), before, providers) : [{ action: 'delete', before, providers }],
   );
   const kept = [
     ...surveys.map((survey) => keepRelays(scene, survey, [], now)),
@@ -42,7 +45,7 @@ export function release(scene: Scene, surveys: Survey[], leave: 'restore' | 'kee
   const wakeAt = earliest(kept.map((part) => part.wakeAt));
   const unseen = surveys.filter(({ provider }) => provider.listed?.isPartial && hasOurMarks(scene, surveys));
   findings.push(...unseen.flatMap(({ provider }) => provider.listed?.findings ?? []));
-  const held = kept.flatMap((part) => part.held);
+  const held = [...ours.flatMap(({ plain }) => plain?.metadata.name ?? []), ...kept.flatMap((part) => part.held)];
   if (held.length > 0 && changes.length === 0 && wakeAt === undefined) {
     const message = `Your own rules still name ${held.join(', ')}, which we made. Each is removed once no route names it.`;
     findings.push({ severity: 'Warning', reason: 'StillNamed', message });

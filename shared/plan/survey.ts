@@ -103,8 +103,11 @@ export function surveyOf(scene: Scene): Survey[] {
   const addressings = new Map<BackendFamily, Addressing>();
   const providers = providersIn(scene);
   const listed = new Set(providers.flatMap((provider) => provider.listed?.routes ?? []));
+  const variantsOf = (family: BackendFamily): string[] =>
+    providers.flatMap((provider) => (provider.backends === family && provider.variants?.(scene)) || []);
   return providers.map((provider) => {
-    const addressing = addressings.get(provider.backends) ?? provider.backends.address(scene);
+    const addressing =
+      addressings.get(provider.backends) ?? provider.backends.address(scene, variantsOf(provider.backends));
     addressings.set(provider.backends, addressing);
     const routes = provider.listed?.routes ?? scene.objects.filter((object) => isRouteOf(provider, object));
     const present = routes.filter((route) => !isTerminating(route) && (provider.listed || !listed.has(route)));

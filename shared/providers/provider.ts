@@ -78,7 +78,7 @@ export interface BackendFamily {
   /** Fields of `spec` that the API server or the mesh fills in, and that a write must keep. */
   serverFields?: readonly string[];
   /** A backend for each version, and the user's own names for them. Backends not among the aliases are ours to make. */
-  address(scene: Scene): Addressing;
+  address(scene: Scene, variants?: string[]): Addressing;
   /** Our objects for these backends, without our labels. One that can no longer be built is left out, and kept as it is. */
   build(scene: Scene, backends: Backend[]): BackendObject[];
   /** The backend names that a route or relay mentions anywhere, mirrors and pins included. */
@@ -182,6 +182,9 @@ export interface Provider {
   within?(scene: Scene, others: readonly Provider[]): Provider | undefined;
   listed?: Listed;
 
+  /** Each of these gets a further backend for every version, with `of` set, where routes must not share one. */
+  variants?(scene: Scene): string[];
+
   startingKeys?(namespace: string, settings: Settings, spec?: SplitSpec): string[];
   /** Called for objects of `kinds`. */
   links(object: KubeObject, settings: Settings): Links;
@@ -204,6 +207,12 @@ export interface Provider {
    * as backends do; `Routing.relays` tells `rewrite` which it may name.
    */
   relays?(scene: Scene, routing: Routing, routes: KubeObject[]): KubeObject[];
+
+  /**
+   * A generated route that the user's own routes name cannot be deleted on release. This is that route with the plain
+   * Service in it, as it stays until they let go. Undefined if none names it.
+   */
+  standDown?(route: KubeObject, scene: Scene): KubeObject | undefined;
 
   /** Anything else that a person should know about this provider's objects. Called only where it has routes. */
   review?(scene: Scene, routes: KubeObject[]): Finding[];

@@ -3,7 +3,7 @@ import { isKind, type KubeObject, type Labels } from '../kube/objects.ts';
 import { SERVICES } from '../kube/resources.ts';
 import { isJsonObject, sameJson } from '../model/json.ts';
 import { SERVICE_LABEL } from '../model/labels.ts';
-import { versionServiceName } from '../model/names.ts';
+import { hashedName, versionServiceName } from '../model/names.ts';
 import type { Alias, Backend } from '../model/record.ts';
 import { exclusionOf, labelOf, type Service, selects } from '../model/workloads.ts';
 import type { BackendFamily, Scene } from './provider.ts';
@@ -109,8 +109,11 @@ export const versionServices: BackendFamily = {
   kind: SERVICES,
   serverFields: ['clusterIP', 'clusterIPs', 'ipFamilies', 'ipFamilyPolicy'],
 
-  address: (scene) => ({
-    backends: scene.versions.map(({ name }) => ({ version: name, name: versionServiceName(scene.name, name) })),
+  address: (scene, variants = []) => ({
+    backends: scene.versions.flatMap(({ name: version }) => [
+      { version, name: versionServiceName(scene.name, version) },
+      ...variants.map((of) => ({ version, name: hashedName(scene.name, version, of), of })),
+    ]),
     aliases: aliasesOf(scene),
     ports: scene.service?.spec?.ports?.map(({ port }) => port),
   }),

@@ -3,7 +3,7 @@
  * any such route; a `Dialect` tells it how one API spells them. No method may mutate its arguments.
  */
 import type { KubeObject } from '../../kube/objects.ts';
-import type { Addressing, Routing } from '../../model/record.ts';
+import type { Addressing, Relayed, Routing } from '../../model/record.ts';
 import type { Match } from '../../model/split.ts';
 import { RewriteError } from '../provider.ts';
 
@@ -35,6 +35,23 @@ export interface NarrowingContext<Rule> {
   siblings: Rule[];
   /** For APIs that name rules. */
   label: string;
+  /** Our matches that must win over this one, for APIs in which a place in the list does not see to that. */
+  outranking: Match[];
+}
+
+/** A share of a list that a relay could divide on the list's behalf. */
+export interface RelayRequest<Destination> {
+  route: KubeObject;
+  routing: Routing;
+  /** The user's destinations that hold the share. */
+  members: Destination[];
+  isPlain: boolean;
+  /** What would replace them, with weights. */
+  parts: Destination[];
+  /** The version that takes it all, in a rule that we add. */
+  only?: string;
+  /** Where the routing's mirror goes. */
+  mirror?: Destination;
 }
 
 export interface Dialect<Rule, Destination> {
@@ -72,6 +89,17 @@ export interface Dialect<Rule, Destination> {
     /** A string says why the rule cannot take it. */
     add(rule: Rule, entry: unknown): Rule | string;
     remove(rule: Rule, entry: unknown): Rule;
+  };
+  /** For APIs that keep weights, stickiness or mirrors in objects of their own: see `Provider.relays`. */
+  relays?: {
+    /** Undefined where the parts are to stand in the list themselves. */
+    standIn(request: RelayRequest<Destination>): Destination | undefined;
+    /** The user's destinations that a relay replaced. Undefined for anything that is no relay of ours. */
+    membersOf(
+      destination: Destination,
+      known: Relayed<Destination>[],
+      context: { route: KubeObject; routings: Routing[] },
+    ): Destination[] | undefined;
   };
 }
 

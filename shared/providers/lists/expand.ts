@@ -1,4 +1,5 @@
 /** Divides each group's share of a destination list between versions, in whole numbers, leaving other shares as they are. */
+import type { Relayed } from '../../model/record.ts';
 import { aboveZero, apportion, sameShares, sum, type Weights, weightOf } from '../../model/weights.ts';
 import { RewriteError } from '../provider.ts';
 import { type Entry, type Group, type Job, ratiosOf, versionOf, weightOfAll } from './entries.ts';
@@ -12,6 +13,8 @@ export interface Part<Destination> {
 export interface Division<Destination> {
   group: Group<Destination>;
   parts: Part<Destination>[];
+  /** Set where the only part is a relay. */
+  relayed?: Relayed<Destination>;
 }
 
 function greatestCommonDivisor(a: number, b: number): number {

@@ -4,6 +4,7 @@ import { type Edits, type Routing, type Slot, subjectOf } from '../../model/reco
 import { aboveZero, sameShares } from '../../model/weights.ts';
 import type { Dialect, Section } from './dialect.ts';
 import { type Entry, entriesOf, type Job, ratiosOf, reaching, versionOf, weightOfAll } from './entries.ts';
+import { withoutRelays } from './relays.ts';
 
 export interface UserRule<Rule> {
   key: string;
@@ -179,10 +180,13 @@ function recoverList<Rule, D>(job: Job<Rule, D>, stored: D[], slot: Slot | undef
   return { list, claimed: new Set(claimed), overridden: [] };
 }
 
-function recoverRule<Rule, D>(job: Job<Rule, D>, { key, stored, slot }: Located<Rule>): UserRule<Rule> {
+function recoverRule<Rule, D>(job: Job<Rule, D>, { key, stored, slot }: Located<Rule>, slots: Slot[]): UserRule<Rule> {
   const { dialect } = job;
-  const { list, claimed, overridden } = recoverList(job, dialect.destinationsOf(stored), slot);
-  let rule = sameJson(list, dialect.destinationsOf(stored)) ? stored : dialect.withDestinations(stored, list);
+  const written = dialect.destinationsOf(stored);
+  const isAsWeLeftIt = slot?.relayed !== undefined && slot.written === fingerprint(written);
+  const direct = isAsWeLeftIt ? written : withoutRelays(job, written, slot ? [slot, ...slots] : slots);
+  const { list, claimed, overridden } = recoverList(job, direct, slot);
+  let rule = sameJson(list, written) ? stored : dialect.withDestinations(stored, list);
   for (const entry of slot?.mirrors ?? []) rule = dialect.mirrors?.remove(rule, entry) ?? rule;
   for (const routing of job.routings.filter(({ takeOver }) => takeOver && !dialect.isTargeted(rule))) {
     if (reaching(entriesOf(job, list), routing, 'plain').length === 0) claimed.add(routing);
@@ -199,5 +203,8 @@ export function recover<Rule, D>(job: Job<Rule, D>, edits: Edits): Section<UserR
     sections.flatMap(({ rules }) => rules),
     edits,
   );
-  return sections.map((section) => ({ ...section, rules: section.rules.map((rule) => recoverRule(job, rule)) }));
+  return sections.map((section) => ({
+    ...section,
+    rules: section.rules.map((rule) => recoverRule(job, rule, edits.slots ?? [])),
+  }));
 }

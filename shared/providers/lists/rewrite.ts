@@ -10,6 +10,7 @@ import type { Dialect, Section } from './dialect.ts';
 import { type Entry, entriesOf, type Group, groupsOf, type Job, versionOf } from './entries.ts';
 import { type Division, destinationFor, divide, expand, handBack } from './expand.ts';
 import { addedRuleMark, recover, type UserRule, versionMark } from './recover.ts';
+import { throughRelay } from './relays.ts';
 
 /** What a rewrite gathers as it goes. */
 interface Ledger {
@@ -55,7 +56,7 @@ function divisionsOf<Rule, D>(
   only?: { routing: Routing; version: string },
 ): Division<D>[] {
   const { cookies } = work.dialect;
-  return groups.map((group) => {
+  const divisions = groups.map((group) => {
     const { weights, sticky } = group.routing;
     if (only?.routing === group.routing) return divide(work, group, everythingTo(only.version, totalOf(weights)));
     if (!sticky || !cookies || !work.section.seesRequests) return divide(work, group, weights);
@@ -63,6 +64,10 @@ function divisionsOf<Rule, D>(
       cookies.add(destination, stickyCookie(sticky, version)),
     );
   });
+  if (!work.section.seesRequests) return divisions;
+  return divisions.map((division) =>
+    throughRelay(work, division, only?.routing === division.group.routing ? only.version : undefined),
+  );
 }
 
 function routingsOf(groups: Group<unknown>[]): Routing[] {
@@ -96,24 +101,27 @@ function shadowRules<Rule, D>(
 ): Rule[] {
   const { dialect, route, section, ledger } = work;
   if (!section.seesRequests) return [];
-  return routingsOf(groups).flatMap((routing) =>
-    shadowsOf(routing, dialect).flatMap(({ label, version, match }) => {
-      const siblings = section.rules.filter((other) => other !== owner).map((other) => other.rule);
-      const narrowed = dialect.narrow?.(rule, match, { route, siblings, label }) ?? { rules: [] };
-      const omit = (why: string): void =>
-        void ledger.omissions.push({
-          service: subjectOf(routing),
-          message: `${label} is left out of one rule: ${why}`,
-        });
-      if (narrowed.omission) omit(narrowed.omission);
-      const fresh = narrowed.rules.filter(
-        (added) => !siblings.some((other) => sameJson(dialect.matchOf(other), dialect.matchOf(added))),
-      );
-      if (fresh.length < narrowed.rules.length) omit('the route has a rule of its own for the same requests');
-      const { list } = expand(work, entries, divisionsOf(work, groups, { routing, version }));
-      return fresh.map((added) => dialect.withDestinations(added, list));
-    }),
+  const shadows = routingsOf(groups).flatMap((routing) =>
+    shadowsOf(routing, dialect).map((shadow) => ({ ...shadow, routing })),
   );
+  return shadows.flatMap(({ label, version, match, routing }, index) => {
+    const outranking = shadows.slice(0, index).map((earlier) => earlier.match);
+    const siblings = section.rules.filter((other) => other !== owner).map((other) => other.rule);
+    const narrowed = dialect.narrow?.(rule, match, { route, siblings, label, outranking }) ?? { rules: [] };
+    const omit = (why: string): void =>
+      void ledger.omissions.push({
+        service: subjectOf(routing),
+        message: `${label} is left out of one rule: ${why}`,
+      });
+    if (narrowed.omission) omit(narrowed.omission);
+    const fresh = narrowed.rules.filter(
+      (added) => !siblings.some((other) => sameJson(dialect.matchOf(other), dialect.matchOf(added))),
+    );
+    if (fresh.length < narrowed.rules.length) omit('the route has a rule of its own for the same requests');
+    if (fresh.length === 0) return [];
+    const { list } = expand(work, entries, divisionsOf(work, groups, { routing, version }));
+    return fresh.map((added) => dialect.withDestinations(added, list));
+  });
 }
 
 /** Carries out the orders to leave. What comes back is the user's own from now on. */
@@ -162,7 +170,8 @@ function rewriteRule<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>): Rule[
     return [...keptShadows, rule];
   }
   for (const routing of owner.overridden) ledger.overridden.add(subjectOf(routing));
-  const { list, scale } = expand(work, entries, divisionsOf(work, groups));
+  const divisions = divisionsOf(work, groups);
+  const { list, scale } = expand(work, entries, divisions);
   const mirrored = withMirrors(work, rule, groups);
   const shadows = shadowRules(work, owner, mirrored.rule, { entries, groups });
   ledger.added.push(...shadows.map((shadow) => addedRuleMark(dialect, section.name, shadow)));
@@ -170,6 +179,7 @@ function rewriteRule<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>): Rule[
     ...slotFor(owner.key, original, list, groups),
     scale: scale === 1 ? undefined : scale,
     mirrors: orNothing(mirrored.entries),
+    relayed: orNothing(divisions.flatMap(({ relayed }) => relayed ?? [])),
   });
   return [...keptShadows, ...shadows, dialect.withDestinations(mirrored.rule, list)];
 }
@@ -179,9 +189,10 @@ function orNothing<T>(items: T[]): T[] | undefined {
 }
 
 function guardedNames(routings: Routing[]): string {
-  const names = routings.flatMap(({ service, plain = [], backends, aliases = [] }) => [
+  const names = routings.flatMap(({ service, plain = [], backends, aliases = [], relays = [] }) => [
     service,
-    ...plain,
+    ...plain.map((name) => name.slice(name.indexOf('/') + 1)),
+    ...relays,
     ...[...backends, ...aliases].map(({ name }) => name),
   ]);
   return `|${[...new Set(names)].join('|')}|`;
