@@ -589,6 +589,20 @@ rules:
       - patch
       - delete
   - apiGroups:
+      - traefik.io
+    resources:
+      - ingressroutes
+      - traefikservices
+      - ingressroutetcps
+      - ingressrouteudps
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
+  - apiGroups:
       - projectcontour.io
     resources:
       - httpproxies
@@ -1086,6 +1100,19 @@ webhooks:
           - CREATE
           - UPDATE
         scope: Namespaced
+      - apiGroups:
+          - traefik.io
+        resources:
+          - ingressroutes
+          - traefikservices
+          - ingressroutetcps
+          - ingressrouteudps
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -1185,6 +1212,49 @@ webhooks:
         expression: "!has(object.metadata.deletionTimestamp)"
       - name: strips-weights
         expression: oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && [oldObject.?spec.?rules.orValue([]).map(q, q.?backendRefs.orValue([]))].exists(known, object.?spec.?rules.orValue([]).exists(r, !(r.?backendRefs.orValue([]) in known) && r.?backendRefs.orValue([]).exists(d, !oldObject.?spec.?rules.orValue([]).exists(q, q.?backendRefs.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))) && oldObject.?spec.?rules.orValue([]).exists(r, r.?backendRefs.orValue([]).exists(d, !object.?spec.?rules.orValue([]).exists(q, q.?matches == r.?matches && q.?backendRefs.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))
+  - name: keep-traefik-weights.trafficsplit.dev
+    clientConfig:
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/routes
+        port: 443
+    rules:
+      - apiGroups:
+          - traefik.io
+        resources:
+          - ingressroutes
+          - traefikservices
+          - ingressroutetcps
+          - ingressrouteudps
+        apiVersions:
+          - "*"
+        operations:
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+    objectSelector:
+      matchExpressions:
+        - key: trafficsplit.dev/routed
+          operator: Exists
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: strips-weights
+        expression: oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && [oldObject.?spec.?routes.orValue([oldObject.?spec.?weighted.orValue({})]).map(q, q.?services.orValue([]))].exists(known, object.?spec.?routes.orValue([object.?spec.?weighted.orValue({})]).exists(r, !(r.?services.orValue([]) in known) && r.?services.orValue([]).exists(d, !oldObject.?spec.?routes.orValue([oldObject.?spec.?weighted.orValue({})]).exists(q, q.?services.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))) && oldObject.?spec.?routes.orValue([oldObject.?spec.?weighted.orValue({})]).exists(r, r.?services.orValue([]).exists(d, !object.?spec.?routes.orValue([object.?spec.?weighted.orValue({})]).exists(q, q.?match == r.?match && q.?services.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))
   - name: splits.trafficsplit.dev
     clientConfig:
       service:

@@ -4,8 +4,9 @@ import { gatewayApi } from './gateway-api/index.ts';
 import { istio } from './istio/index.ts';
 import type { Provider, Scene } from './provider.ts';
 import { script } from './script/index.ts';
+import { traefik } from './traefik/index.ts';
 
-export const PROVIDERS: readonly Provider[] = [istio, gatewayApi, script];
+export const PROVIDERS: readonly Provider[] = [istio, gatewayApi, traefik, script];
 
 /** Every kind that some provider reads. */
 export const PROVIDER_KINDS: readonly KindSpec[] = uniqueBy(

@@ -90,6 +90,20 @@ rules:
       - patch
       - delete
   - apiGroups:
+      - traefik.io
+    resources:
+      - ingressroutes
+      - traefikservices
+      - ingressroutetcps
+      - ingressrouteudps
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
+  - apiGroups:
       - projectcontour.io
     resources:
       - httpproxies

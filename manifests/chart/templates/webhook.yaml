@@ -145,6 +145,19 @@ webhooks:
           - CREATE
           - UPDATE
         scope: Namespaced
+      - apiGroups:
+          - traefik.io
+        resources:
+          - ingressroutes
+          - traefikservices
+          - ingressroutetcps
+          - ingressrouteudps
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -272,6 +285,61 @@ webhooks:
         expression: "!has(object.metadata.deletionTimestamp)"
       - name: strips-weights
         expression: "oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && [oldObject.?spec.?rules.orValue([]).map(q, q.?backendRefs.orValue([]))].exists(known, object.?spec.?rules.orValue([]).exists(r, !(r.?backendRefs.orValue([]) in known) && r.?backendRefs.orValue([]).exists(d, !oldObject.?spec.?rules.orValue([]).exists(q, q.?backendRefs.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))) && oldObject.?spec.?rules.orValue([]).exists(r, r.?backendRefs.orValue([]).exists(d, !object.?spec.?rules.orValue([]).exists(q, q.?matches == r.?matches && q.?backendRefs.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))"
+  {{- end }}
+  {{- if (not $.Values.failOpen) }}
+  - name: keep-traefik-weights.trafficsplit.dev
+    clientConfig:
+      {{- if $.Values.url }}
+      url: {{ toJson (print (trimSuffix "/" $.Values.url) "/admit/routes") }}
+      {{- end }}
+      {{- if (not $.Values.url) }}
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/routes
+        port: 443
+      {{- end }}
+    rules:
+      - apiGroups:
+          - traefik.io
+        resources:
+          - ingressroutes
+          - traefikservices
+          - ingressroutetcps
+          - ingressrouteudps
+        apiVersions:
+          - "*"
+        operations:
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+        {{- if $.Values.watchNamespaces }}
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: {{ toJson $.Values.watchNamespaces }}
+        {{- end }}
+    objectSelector:
+      matchExpressions:
+        - key: trafficsplit.dev/routed
+          operator: Exists
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: strips-weights
+        expression: "oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && [oldObject.?spec.?routes.orValue([oldObject.?spec.?weighted.orValue({})]).map(q, q.?services.orValue([]))].exists(known, object.?spec.?routes.orValue([object.?spec.?weighted.orValue({})]).exists(r, !(r.?services.orValue([]) in known) && r.?services.orValue([]).exists(d, !oldObject.?spec.?routes.orValue([oldObject.?spec.?weighted.orValue({})]).exists(q, q.?services.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))) && oldObject.?spec.?routes.orValue([oldObject.?spec.?weighted.orValue({})]).exists(r, r.?services.orValue([]).exists(d, !object.?spec.?routes.orValue([object.?spec.?weighted.orValue({})]).exists(q, q.?match == r.?match && q.?services.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))"
   {{- end }}
   - name: splits.trafficsplit.dev
     clientConfig:
