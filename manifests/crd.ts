@@ -84,6 +84,10 @@ const spec = object({
       LIMITS.targets,
     ),
   ),
+  upstream: described(
+    "Gloo only: an Upstream of this Service that the versions' Upstreams take their settings from.",
+    object({ name: text(253, `^${DNS_NAME}$`), namespace: text(63, `^${DNS_LABEL}$`) }, ['name']),
+  ),
   expose: described(
     'Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install.',
     object({

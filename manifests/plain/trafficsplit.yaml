@@ -392,6 +392,20 @@ spec:
                       - kind
                       - name
                   maxItems: 8
+                upstream:
+                  description: "Gloo only: an Upstream of this Service that the versions' Upstreams take their settings from."
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    namespace:
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  required:
+                    - name
                 expose:
                   description: Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install.
                   type: object
@@ -581,6 +595,40 @@ rules:
     resources:
       - httproutes
       - grpcroutes
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
+  - apiGroups:
+      - split.smi-spec.io
+    resources:
+      - trafficsplits
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
+  - apiGroups:
+      - gateway.solo.io
+    resources:
+      - routetables
+      - virtualservices
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
+  - apiGroups:
+      - gloo.solo.io
+    resources:
+      - upstreams
     verbs:
       - get
       - list
@@ -1101,6 +1149,27 @@ webhooks:
           - UPDATE
         scope: Namespaced
       - apiGroups:
+          - split.smi-spec.io
+        resources:
+          - trafficsplits
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+      - apiGroups:
+          - gateway.solo.io
+        resources:
+          - routetables
+          - virtualservices
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        scope: Namespaced
+      - apiGroups:
           - traefik.io
         resources:
           - ingressroutes
@@ -1212,6 +1281,87 @@ webhooks:
         expression: "!has(object.metadata.deletionTimestamp)"
       - name: strips-weights
         expression: oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && [oldObject.?spec.?rules.orValue([]).map(q, q.?backendRefs.orValue([]))].exists(known, object.?spec.?rules.orValue([]).exists(r, !(r.?backendRefs.orValue([]) in known) && r.?backendRefs.orValue([]).exists(d, !oldObject.?spec.?rules.orValue([]).exists(q, q.?backendRefs.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))) && oldObject.?spec.?rules.orValue([]).exists(r, r.?backendRefs.orValue([]).exists(d, !object.?spec.?rules.orValue([]).exists(q, q.?matches == r.?matches && q.?backendRefs.orValue([]).exists(e, d.?name.orValue('') == e.?name.orValue('') && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?name.orValue('') + '|')))
+  - name: keep-smi-weights.trafficsplit.dev
+    clientConfig:
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/routes
+        port: 443
+    rules:
+      - apiGroups:
+          - split.smi-spec.io
+        resources:
+          - trafficsplits
+        apiVersions:
+          - "*"
+        operations:
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+    objectSelector:
+      matchExpressions:
+        - key: trafficsplit.dev/routed
+          operator: Exists
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: strips-weights
+        expression: oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && [[oldObject.?spec.orValue({})].map(q, q.?backends.orValue([]))].exists(known, [object.?spec.orValue({})].exists(r, !(r.?backends.orValue([]) in known) && r.?backends.orValue([]).exists(d, ![oldObject.?spec.orValue({})].exists(q, q.?backends.orValue([]).exists(e, d.?service.orValue('').split('.')[0] == e.?service.orValue('').split('.')[0] && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?service.orValue('').split('.')[0] + '|')))) && [oldObject.?spec.orValue({})].exists(r, r.?backends.orValue([]).exists(d, ![object.?spec.orValue({})].exists(q, q.?service == r.?service && q.?backends.orValue([]).exists(e, d.?service.orValue('').split('.')[0] == e.?service.orValue('').split('.')[0] && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?service.orValue('').split('.')[0] + '|')))
+  - name: keep-gloo-weights.trafficsplit.dev
+    clientConfig:
+      service:
+        namespace: trafficsplit-system
+        name: trafficsplit
+        path: /admit/routes
+        port: 443
+    rules:
+      - apiGroups:
+          - gateway.solo.io
+        resources:
+          - routetables
+          - virtualservices
+        apiVersions:
+          - "*"
+        operations:
+          - UPDATE
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kube-system
+            - kube-public
+            - kube-node-lease
+            - trafficsplit-system
+    objectSelector:
+      matchExpressions:
+        - key: trafficsplit.dev/routed
+          operator: Exists
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions:
+      - v1
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      - name: strips-weights
+        expression: "oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && [oldObject.?spec.?routes.orValue(oldObject.?spec.?virtualHost.?routes.orValue([])).map(q, q.?routeAction.?multi.?destinations.orValue([{'destination': q.?routeAction.?single.orValue({})}]))].exists(known, object.?spec.?routes.orValue(object.?spec.?virtualHost.?routes.orValue([])).exists(r, !(r.?routeAction.?multi.?destinations.orValue([{'destination': r.?routeAction.?single.orValue({})}]) in known) && r.?routeAction.?multi.?destinations.orValue([{'destination': r.?routeAction.?single.orValue({})}]).exists(d, !oldObject.?spec.?routes.orValue(oldObject.?spec.?virtualHost.?routes.orValue([])).exists(q, q.?routeAction.?multi.?destinations.orValue([{'destination': q.?routeAction.?single.orValue({})}]).exists(e, d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) == e.?destination.?upstream.?name.orValue(e.?destination.?kube.?ref.?name.orValue('')) && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) + '|')))) && oldObject.?spec.?routes.orValue(oldObject.?spec.?virtualHost.?routes.orValue([])).exists(r, r.?routeAction.?multi.?destinations.orValue([{'destination': r.?routeAction.?single.orValue({})}]).exists(d, !object.?spec.?routes.orValue(object.?spec.?virtualHost.?routes.orValue([])).exists(q, q.?matchers == r.?matchers && q.?routeAction.?multi.?destinations.orValue([{'destination': q.?routeAction.?single.orValue({})}]).exists(e, d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) == e.?destination.?upstream.?name.orValue(e.?destination.?kube.?ref.?name.orValue('')) && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) + '|')))"
   - name: keep-traefik-weights.trafficsplit.dev
     clientConfig:
       service:

@@ -94,6 +94,8 @@ export interface SplitSpec {
   mirror?: Mirror;
   sticky?: Sticky;
   expose?: Expose;
+  /** Gloo only: the Upstream that the versions' Upstreams take their settings from. */
+  upstream?: { name: string; namespace?: string };
   targets?: Target[];
   ramp?: RampSpec;
 }

@@ -1,12 +1,14 @@
 import { isKind, type KindSpec, type KubeObject, type Resource } from '../kube/objects.ts';
 import { uniqueBy } from '../model/json.ts';
 import { gatewayApi } from './gateway-api/index.ts';
+import { gloo } from './gloo/index.ts';
 import { istio } from './istio/index.ts';
 import type { Provider, Scene } from './provider.ts';
 import { script } from './script/index.ts';
+import { smi } from './smi/index.ts';
 import { traefik } from './traefik/index.ts';
 
-export const PROVIDERS: readonly Provider[] = [istio, gatewayApi, traefik, script];
+export const PROVIDERS: readonly Provider[] = [istio, gatewayApi, smi, gloo, traefik, script];
 
 /** Every kind that some provider reads. */
 export const PROVIDER_KINDS: readonly KindSpec[] = uniqueBy(

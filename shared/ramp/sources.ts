@@ -31,16 +31,28 @@ const GRPC_FAULTS = new Set(['2', '4', '12', '13', '14', '15']);
 
 const isServerError = (code = ''): boolean => /^5\d\d$/.test(code);
 
+const isHashed = (backend: string): boolean => /-[0-9a-f]{6}$/.test(backend);
+
 function traefikPattern(namespace: string, { backends }: VersionIdentity): string {
   const service = `(?:${anyOf(backends.map((backend) => `${namespace}-${backend}`.replace(/[^A-Za-z0-9]+/g, '-')))})`;
   // A port's name may hold dashes, but then `web-v1` would also match `web-v1-beta`. Our own names end in a hash.
-  const port = backends.every((backend) => /-[0-9a-f]{6}$/.test(backend)) ? '[a-z0-9-]+' : '[a-z0-9]+';
+  const port = backends.every(isHashed) ? '[a-z0-9-]+' : '[a-z0-9]+';
   return [
     `${service}-${port}@kubernetescrd`,
     `${service}-(?:http|grpc)-[0-9]+@kubernetesgateway`,
     // From Traefik 3.7.6.
     `(?:http|grpc)route-.+-svc-${service}-[0-9]+@kubernetesgateway`,
   ].join('|');
+}
+
+/** Our Upstreams are in the Service's namespace, and their names may recur in another. The user's may be anywhere. */
+function glooPattern(namespace: string, { backends }: VersionIdentity): string {
+  const theirs = backends.filter((backend) => !isHashed(backend));
+  const clusters = [
+    `(?:${anyOf(backends)})_${namespace}(?:_.+)?`,
+    ...(theirs.length > 0 ? [`(?:${anyOf(theirs)})_.+`] : []),
+  ];
+  return `(?:kube-upstream[:_])?(?:${clusters.join('|')})`;
 }
 
 const SOURCES: Record<MetricSource, SourceMetrics> = {
@@ -76,7 +88,7 @@ const SOURCES: Record<MetricSource, SourceMetrics> = {
     buckets: 'envoy_cluster_upstream_rq_time_bucket',
     bucketUnit: 0.001,
     identity: 'envoy_cluster_name',
-    pattern: (_, { backends }) => `(?:kube-upstream[:_])?(?:${anyOf(backends)})_.+`,
+    pattern: glooPattern,
     filters: () => [],
     outcomeLabels: ['envoy_response_code'],
     isError: (labels) => isServerError(labels.envoy_response_code),

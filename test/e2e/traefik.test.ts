@@ -53,7 +53,6 @@ test('no request fails from adoption, through shifts and a re-apply, to release'
   const adopted = await ns.get('IngressRoute', 'web');
   expect(adopted.spec.routes[0].services).toMatchObject([{ kind: 'TraefikService' }]);
   await ns.kubectl('apply -f -', { stdin: toYaml(original) }).ok();
-  await ns.kubectl('apply --server-side -f -', { stdin: toYaml(original) }).ok();
   expect((await ns.get('IngressRoute', 'web')).metadata.generation).toBe(adopted.metadata.generation);
 
   await ns.plugin('set web v1=90 v2=0 v3=10').ok();

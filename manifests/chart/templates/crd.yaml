@@ -384,6 +384,20 @@ spec:
                       - kind
                       - name
                   maxItems: 8
+                upstream:
+                  description: "Gloo only: an Upstream of this Service that the versions' Upstreams take their settings from."
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 253
+                      pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+                    namespace:
+                      type: string
+                      maxLength: 63
+                      pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                  required:
+                    - name
                 expose:
                   description: "Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install."
                   type: object

@@ -1,0 +1,203 @@
+/** The backend family in which each version is an Upstream. The user's Upstreams are read, and never written. */
+import { isKind, type KubeObject } from '../../kube/objects.ts';
+import { uniqueBy } from '../../model/json.ts';
+import { SERVICE_LABEL } from '../../model/labels.ts';
+import { hashedName } from '../../model/names.ts';
+import { type Addressing, type Alias, type Backend, readRecord, routingIn } from '../../model/record.ts';
+import { labelOf, protocolOf, type ServicePort, selects } from '../../model/workloads.ts';
+import { isOurs } from '../../plan/ownership.ts';
+import { stampsOf } from '../../plan/upkeep.ts';
+import { type BackendFamily, type Scene, servedVersionOf } from '../provider.ts';
+import { stringsIn, versionServices } from '../version-services.ts';
+import { type Origin, originsIn, originText, parseOrigin } from './origins.ts';
+import { qualified, routesAmong, type Target, targetsOf, UPSTREAMS, type Upstream } from './shapes.ts';
+
+/** One of the user's Upstreams, and which of the Service's pods it reaches. */
+interface Front {
+  upstream: Upstream;
+  /** `namespace/name`. */
+  id: string;
+  port: number;
+  reaches: 'all' | 'some' | { version: string };
+}
+
+interface Named {
+  origins: Origin[];
+  /** `namespace/name` of those that reach every version. */
+  plain: string[];
+}
+
+function upstreamsIn({ objects }: Scene): Upstream[] {
+  return objects.filter((object): object is Upstream => isKind(object, UPSTREAMS));
+}
+
+function portsOf({ service }: Scene): number[] {
+  return service?.spec?.ports?.map(({ port }) => port) ?? [];
+}
+
+/** A per-version Service of the user's may number its port differently from the plain one. */
+function plainPort(port: number, scene: Scene): number {
+  return portsOf(scene).includes(port) ? port : (portsOf(scene)[0] ?? port);
+}
+
+function reachOf({ spec }: Upstream, { service, versions, settings }: Scene): Front['reaches'] {
+  const selector = spec?.kube?.selector ?? {};
+  const version = labelOf(selector, settings.versionLabel);
+  if (version !== undefined) return { version };
+  // Discovery copies the Service's own selector.
+  if (!service || Object.keys(selector).length === 0 || selects(selector, service.spec?.selector ?? {})) return 'all';
+  const [only, second] = versions.filter(({ podLabels }) => podLabels.some((pod) => selects(selector, pod)));
+  return only && !second ? { version: only.name } : 'some';
+}
+
+export function frontsOf(scene: Scene): Front[] {
+  const ownServices = versionServices.address(scene).aliases ?? [];
+  return upstreamsIn(scene).flatMap((upstream): Front[] => {
+    const { serviceName, serviceNamespace, servicePort = 0 } = upstream.spec?.kube ?? {};
+    if (serviceNamespace !== scene.namespace || upstream.metadata.labels?.[SERVICE_LABEL] !== undefined) return [];
+    const front = { upstream, id: qualified(upstream.metadata), port: servicePort };
+    if (serviceName === scene.name) return [{ ...front, reaches: reachOf(upstream, scene) }];
+    const version = ownServices.find(({ name }) => name === serviceName)?.version;
+    return version === undefined ? [] : [{ ...front, port: plainPort(servicePort, scene), reaches: { version } }];
+  });
+}
+
+/** The Upstream that `spec.upstream` names. It must front this Service: a Split may not borrow another's credentials. */
+export function namedUpstream(scene: Scene): Upstream | undefined {
+  const { upstream: named } = scene.spec;
+  return named && frontsOf(scene).find(({ id }) => id === qualified(named, scene.namespace))?.upstream;
+}
+
+export function routablePorts({ service }: Scene): ServicePort[] {
+  return (service?.spec?.ports ?? []).filter((port) => !['udp', 'tcp'].includes(protocolOf(port)));
+}
+
+export function isChosen({ spec, settings }: Scene): boolean {
+  return spec.providers?.length ? spec.providers.includes('gloo') : settings.provider === 'gloo';
+}
+
+function originOf(front: Front, fronts: Front[]): Origin {
+  // Versions that the user has no Upstream for take after the plain one, or failing that after another version's.
+  const peers = fronts.filter(({ port, reaches }) => port === front.port && reaches !== 'some');
+  const model = front.reaches === 'all' ? front : (peers.find(({ reaches }) => reaches === 'all') ?? peers[0] ?? front);
+  return { port: front.port, upstream: model.id };
+}
+
+/** The origins of what the user's routes name. One whose Upstream has gone stays for as long as they name it. */
+function namedOrigins(scene: Scene, fronts: Front[], ownServices: Alias[]): Named {
+  const found: Named = { origins: [], plain: [] };
+  const isPlain = ({ upstream }: Origin): boolean =>
+    fronts.some(({ id, reaches }) => id === upstream && reaches === 'all');
+  for (const route of routesAmong(scene.objects)) {
+    const stored: Addressing = routingIn(readRecord(route), scene.namespace, scene.name) ?? { backends: [] };
+    const home = route.metadata.namespace;
+    const visit = ({ upstream, kube }: Target): void => {
+      const id = upstream && qualified(upstream, home);
+      const front = fronts.find((one) => one.id === id);
+      if (front && front.reaches !== 'some') found.origins.push(originOf(front, fronts));
+      if (front?.reaches === 'all') found.plain.push(front.id);
+      if (id && !front) {
+        found.origins.push(...originsIn(stored).filter((origin) => origin.upstream === id));
+        if (stored.plain?.includes(id)) found.plain.push(id);
+        // A route that was kept on release names ours and has no record, and the user may have pinned one of ours.
+        const ours = upstreamsIn(scene).find(({ metadata }) => qualified(metadata) === id);
+        const stamped = originsIn({ backends: ours && isOurs(ours, scene) ? stampsOf(ours) : [] });
+        found.origins.push(...stamped);
+        found.plain.push(...stamped.flatMap((origin) => (isPlain(origin) ? (origin.upstream ?? []) : [])));
+      }
+      if (!kube?.ref || (kube.ref.namespace || home) !== scene.namespace) return;
+      const isForService = kube.ref.name === scene.name && portsOf(scene).includes(kube.port ?? 0);
+      if (isForService || ownServices.some(({ name }) => name === kube.ref?.name)) {
+        found.origins.push({ port: plainPort(kube.port ?? 0, scene) });
+      }
+    };
+    if (route.metadata.labels?.[SERVICE_LABEL] === undefined) targetsOf(route).forEach(visit);
+  }
+  return found;
+}
+
+/** Two namespaces may each have an Upstream of one name. */
+function qualifierOf({ port, upstream }: Origin, origins: Origin[]): string {
+  if (upstream === undefined) return String(port);
+  const nameOf = (id = ''): string => id.slice(id.indexOf('/') + 1);
+  const isShared = origins.some((other) => other.upstream !== upstream && nameOf(other.upstream) === nameOf(upstream));
+  return isShared ? upstream : nameOf(upstream);
+}
+
+/** Where an Upstream of ours takes its settings from. Undefined while that is missing and nothing remembers it. */
+function settingsFor(scene: Scene, { port, upstream }: Origin, siblings: Backend[]): Upstream['spec'] {
+  const fronts = frontsOf(scene);
+  const remembered = upstreamsIn(scene).find(
+    ({ metadata }) => metadata.namespace === scene.namespace && siblings.some(({ name }) => name === metadata.name),
+  );
+  if (scene.spec.upstream) return (namedUpstream(scene) ?? remembered)?.spec;
+  if (upstream !== undefined) return (fronts.find(({ id }) => id === upstream)?.upstream ?? remembered)?.spec;
+  const plain = fronts.find((front) => front.port === port && front.reaches === 'all');
+  if (plain) return plain.upstream.spec;
+  // What Gloo itself concludes for a Service that a route names directly.
+  const { name = '' } = scene.service?.spec?.ports?.find((one) => one.port === port) ?? {};
+  const isHttp2 =
+    /^(?:grpc|h2|http2)/.test(name) || scene.service?.metadata.annotations?.['gloo.solo.io/h2_service'] === 'true';
+  return isHttp2 ? { useHttp2: true } : {};
+}
+
+function versionUpstream(scene: Scene, { version, name }: Backend, port: number, model: Upstream['spec']): Upstream {
+  const { discoveryMetadata: _discovered, namespacedStatuses: _statuses, kube, ...settings } = model ?? {};
+  const selector = { ...scene.service?.spec?.selector, [scene.settings.versionLabel]: version };
+  return {
+    apiVersion: servedVersionOf(scene, UPSTREAMS),
+    kind: UPSTREAMS.kind,
+    metadata: { name, namespace: scene.namespace },
+    spec: {
+      ...settings,
+      kube: { ...kube, serviceName: scene.name, serviceNamespace: scene.namespace, servicePort: port, selector },
+    },
+  };
+}
+
+export const upstreams: BackendFamily = {
+  kind: UPSTREAMS,
+
+  address(scene) {
+    const fronts = frontsOf(scene);
+    const ownServices = versionServices.address(scene).aliases ?? [];
+    const named = namedOrigins(scene, fronts, ownServices);
+    const routes = routesAmong(scene.objects);
+    const isAdopted = (route: KubeObject): boolean => !!routingIn(readRecord(route), scene.namespace, scene.name);
+    const ours = routes.filter(({ metadata }) => metadata.labels?.[SERVICE_LABEL] === scene.name);
+    const generated =
+      ours.length > 0 || (isChosen(scene) && !routes.some(isAdopted))
+        ? routablePorts(scene).map(({ port }) => ({ port }))
+        : [];
+    const origins = uniqueBy<Origin>([...named.origins, ...generated], originText);
+    const ownUpstreams = fronts.flatMap((front): Alias[] => {
+      const { name, namespace } = front.upstream.metadata;
+      const of = originText(originOf(front, fronts));
+      return typeof front.reaches === 'string' ? [] : [{ version: front.reaches.version, name, namespace, of }];
+    });
+    return {
+      backends: scene.versions.flatMap(({ name: version }) =>
+        origins.map((origin) => ({
+          version,
+          name: hashedName(scene.name, version, qualifierOf(origin, origins)),
+          of: originText(origin),
+        })),
+      ),
+      aliases: [...ownUpstreams, ...ownServices],
+      plain: [...new Set(named.plain)],
+      ports: portsOf(scene),
+    };
+  },
+
+  build: (scene, backends) =>
+    (scene.service ? backends : []).flatMap((backend) => {
+      if (backend.of === undefined) return [];
+      const origin = parseOrigin(backend.of);
+      const siblings = backends.filter(({ of }) => of === backend.of);
+      const model = settingsFor(scene, origin, siblings);
+      return model ? [{ object: versionUpstream(scene, backend, origin.port, model), holds: [backend.name] }] : [];
+    }),
+
+  // The names end in a hash, so any mention, in whatever field, means the Upstream.
+  namedBy: (route) => stringsIn(route.spec),
+};

@@ -1,0 +1,137 @@
+import type { KubeObject } from '../../kube/objects.ts';
+import { sameJson } from '../../model/json.ts';
+import { routeName } from '../../model/names.ts';
+import type { RouteRecord, Routing } from '../../model/record.ts';
+import { aboveZero } from '../../model/weights.ts';
+import { protocolOf } from '../../model/workloads.ts';
+import { listOf } from '../lists/dialect.ts';
+import { entriesOf, ratiosOf } from '../lists/entries.ts';
+import { stripsWeights } from '../lists/guard.ts';
+import { rewriteLists } from '../lists/rewrite.ts';
+import { isUsed, listUsage } from '../lists/usage.ts';
+import {
+  type Links,
+  type Need,
+  type Provider,
+  type Rewritten,
+  type Scene,
+  servedVersionOf,
+  serviceKey,
+  type Usage,
+} from '../provider.ts';
+import { versionServices } from '../version-services.ts';
+import { smiDialect } from './dialect.ts';
+import { withWholeWeights } from './quantities.ts';
+import { type Backend, serviceNameOf, TRAFFIC_SPLITS, type TrafficSplit } from './shapes.ts';
+
+/** Where SMI's adapter for Istio looks for the gateways of the VirtualService that it writes. */
+const GATEWAYS_ANNOTATION = 'VirtualService.v1alpha3.networking.istio.io/spec.gateways';
+
+function backendsOf(route: KubeObject): Backend[] {
+  return listOf((route as TrafficSplit).spec?.backends);
+}
+
+function withBackends(route: KubeObject, backends: Backend[]): TrafficSplit {
+  const { spec } = route as TrafficSplit;
+  return backends.length > 0 ? { ...route, spec: { ...spec, backends } } : (route as TrafficSplit);
+}
+
+function inWholeNumbers(route: KubeObject): TrafficSplit {
+  return withBackends(route, withWholeWeights(backendsOf(route)));
+}
+
+function rootOf(route: KubeObject): string | undefined {
+  return serviceNameOf((route as TrafficSplit).spec?.service, route.metadata.namespace);
+}
+
+function links(route: KubeObject): Links {
+  const { namespace = '' } = route.metadata;
+  const names = [rootOf(route), ...backendsOf(route).map(({ service }) => serviceNameOf(service, namespace))];
+  return { keys: names.flatMap((name) => (name === undefined ? [] : [serviceKey(namespace, name)])) };
+}
+
+function inspect(route: KubeObject, record: RouteRecord, scene: Scene): Usage | undefined {
+  const usage = listUsage(smiDialect, inWholeNumbers(route), record, scene);
+  // One with `matches` leaves all other requests to the root Service, so those still need a TrafficSplit.
+  const isClaim =
+    route.metadata.namespace === scene.namespace &&
+    rootOf(route) === scene.name &&
+    !(route as TrafficSplit).spec?.matches?.length;
+  if (!isUsed(usage) && !isClaim) return undefined;
+  return {
+    ...usage,
+    callers: ['mesh'],
+    claims: isClaim ? 'all' : undefined,
+    unsupported: {
+      rules: 'smi cannot match requests and keep the weights for the rest',
+      mirror: 'smi cannot mirror',
+      sticky: 'smi cannot keep a client on a version',
+    },
+  };
+}
+
+/**
+ * A root may not be its own backend, so on release the share of a version that the user has no Service for cannot go
+ * to the plain one. The user's backends divide it instead.
+ */
+function withinUsersBackends(routing: Routing, route: KubeObject, { edits }: RouteRecord): Routing {
+  if (routing.leave !== 'restore' || rootOf(route) !== routing.service) return routing;
+  const original = (edits.slots?.[0]?.original ?? []) as Backend[];
+  const own = entriesOf({ dialect: smiDialect, route, routings: [routing] }, original).filter(
+    ({ reach }) => reach?.to === 'version' && reach.usersOwn,
+  );
+  const earlier = ratiosOf(own);
+  const present = routing.weights.filter(({ version }) => earlier.some((one) => one.version === version));
+  return { ...routing, weights: [present, aboveZero(earlier)].find(({ length }) => length > 0) ?? routing.weights };
+}
+
+function rewrite(route: KubeObject, record: RouteRecord): Rewritten {
+  const whole = inWholeNumbers(route);
+  const services = record.services.map((routing) => withinUsersBackends(routing, route, record));
+  const result = rewriteLists(smiDialect, whole, { ...record, services });
+  const asSpelled = sameJson(whole.spec, route.spec) ? record.edits.original : backendsOf(route);
+  if (result.record.edits.slots) {
+    return { ...result, record: { ...result.record, edits: { ...result.record.edits, original: asSpelled } } };
+  }
+  if (sameJson(result.route.spec, whole.spec) && record.edits.original === undefined) return { ...result, route };
+  // Weights that come back unchanged get the user's spelling again, where this API version allows it.
+  const spelled = listOf(asSpelled as Backend[] | undefined);
+  const isValid = route.apiVersion.endsWith('/v1alpha1') || spelled.every(({ weight }) => typeof weight === 'number');
+  const isUnchanged = sameJson(withWholeWeights(spelled), backendsOf(result.route));
+  return isValid && isUnchanged ? { ...result, route: withBackends(result.route, spelled) } : result;
+}
+
+/** A TrafficSplit has no ports, so one covers them all; and a root can have only one, so `spec.expose` alters it. */
+function generate(scene: Scene, { meshPorts, exposePort }: Need): TrafficSplit[] {
+  const { rootHost = scene.name, gateways = [] } = (exposePort && scene.spec.expose) || {};
+  const isWanted = meshPorts.some((port) => protocolOf(port) !== 'udp');
+  if (!isWanted && serviceNameOf(rootHost, scene.namespace) === scene.name) return [];
+  const annotations = gateways.length > 0 ? { [GATEWAYS_ANNOTATION]: JSON.stringify(gateways) } : undefined;
+  return [
+    {
+      apiVersion: servedVersionOf(scene, TRAFFIC_SPLITS),
+      kind: TRAFFIC_SPLITS.kind,
+      metadata: { name: routeName(scene.name), namespace: scene.namespace, annotations },
+      spec: { service: rootHost, backends: [{ service: scene.name, weight: 100 }] },
+    },
+  ];
+}
+
+export const smi: Provider = {
+  name: 'smi',
+  isMesh: true,
+  kinds: [TRAFFIC_SPLITS],
+  routeKinds: [TRAFFIC_SPLITS],
+  stripsWeights: stripsWeights({
+    rules: (object) => `[${object}.?spec.orValue({})]`,
+    match: (spec) => `${spec}.?service`,
+    destinations: (spec) => `${spec}.?backends.orValue([])`,
+    name: (backend) => `${backend}.?service.orValue('').split('.')[0]`,
+    details: (backend) => [`${backend}.?weight`],
+  }),
+  backends: versionServices,
+  links,
+  inspect,
+  rewrite,
+  generate,
+};
