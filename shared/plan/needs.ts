@@ -49,6 +49,9 @@ function exposedPort(ports: ServicePort[], wanted: number | undefined): ServiceP
 
 function whyUncovered(scene: Scene, surveys: Survey[], chosen: ProviderName[]): string {
   const meshes = surveys.filter(({ provider }) => provider.isMesh).map(({ provider }) => provider.name);
+  const gateways = surveys.filter(({ provider }) => !provider.isMesh).map(({ provider }) => provider.name);
+  if (chosen.length > 0 && chosen.every((name) => gateways.includes(name)))
+    return `they do not go through ${chosen.join(' or ')}`;
   if (chosen.length > 0) return `${chosen.join(' and ')} generated none for the Service's ports`;
   if (meshes.length === 0) return 'no mesh is installed';
   return `the CRDs of ${meshes.join(' and ')} are installed, which does not show which of them runs. Name one in spec.providers of Split ${scene.name}, or with "install --provider"`;

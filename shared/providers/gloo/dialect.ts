@@ -23,6 +23,14 @@ interface Located {
   version?: Alias & { usersOwn: boolean };
 }
 
+/** A backend's own origin; else, as for a Service of the user's, any on its port. */
+function originFor({ of }: Alias, port: number | undefined, routing: Routing): Origin | undefined {
+  const { ports = [] } = routing;
+  const origins = originsIn(routing);
+  const wanted = of === undefined ? { port: ports.includes(port ?? 0) ? port : ports[0] } : parseOrigin(of);
+  return origins.find((one) => sameJson(one, wanted)) ?? origins.find((one) => one.port === wanted.port);
+}
+
 /** Without `home`, the target is known to be this Service's, and a reference that omits its namespace fits any. */
 function locate({ upstream, kube }: Target, routing: Routing, home?: string): Located | undefined {
   const reference = upstream ?? kube?.ref;
@@ -31,7 +39,6 @@ function locate({ upstream, kube }: Target, routing: Routing, home?: string): Lo
   const isAt = (id: string): boolean => id === qualified(reference, namespace ?? id.split('/')[0]);
   const isNamed = (one: Alias): boolean => isAt(qualified(one, routing.namespace));
   const origins = originsIn(routing);
-  const { ports = [] } = routing;
 
   if (upstream) {
     const plain = origins.find(
@@ -46,11 +53,7 @@ function locate({ upstream, kube }: Target, routing: Routing, home?: string): Lo
   const alias = routing.aliases?.find((one) => isNamed(one) && (one.of === undefined) === !upstream);
   const backend = alias ?? (upstream && routing.backends.find(isNamed));
   if (!backend) return undefined;
-  const wanted =
-    backend.of === undefined
-      ? { port: ports.includes(kube?.port ?? 0) ? kube?.port : ports[0] }
-      : parseOrigin(backend.of);
-  const origin = origins.find((one) => sameJson(one, wanted)) ?? origins.find(({ port }) => port === wanted.port);
+  const origin = originFor(backend, kube?.port, routing);
   return origin && { origin, version: { ...backend, usersOwn: alias !== undefined && !alias.gone } };
 }
 

@@ -4,13 +4,14 @@ import { uniqueBy } from '../../model/json.ts';
 import { SERVICE_LABEL } from '../../model/labels.ts';
 import { hashedName } from '../../model/names.ts';
 import { type Addressing, type Alias, type Backend, readRecord, routingIn } from '../../model/record.ts';
+import { compareText } from '../../model/weights.ts';
 import { labelOf, protocolOf, type ServicePort, selects } from '../../model/workloads.ts';
 import { isOurs } from '../../plan/ownership.ts';
 import { stampsOf } from '../../plan/upkeep.ts';
 import { type BackendFamily, type Scene, servedVersionOf } from '../provider.ts';
 import { stringsIn, versionServices } from '../version-services.ts';
 import { type Origin, originsIn, originText, parseOrigin } from './origins.ts';
-import { qualified, routesAmong, type Target, targetsOf, UPSTREAMS, type Upstream } from './shapes.ts';
+import { qualified, routesAmong, targetsOf, UPSTREAMS, type Upstream } from './shapes.ts';
 
 /** One of the user's Upstreams, and which of the Service's pods it reaches. */
 interface Front {
@@ -83,37 +84,37 @@ function originOf(front: Front, fronts: Front[]): Origin {
   return { port: front.port, upstream: model.id };
 }
 
-/** The origins of what the user's routes name. One whose Upstream has gone stays for as long as they name it. */
-function namedOrigins(scene: Scene, fronts: Front[], ownServices: Alias[]): Named {
-  const found: Named = { origins: [], plain: [] };
-  const isPlain = ({ upstream }: Origin): boolean =>
-    fronts.some(({ id, reaches }) => id === upstream && reaches === 'all');
-  for (const route of routesAmong(scene.objects)) {
-    const stored: Addressing = routingIn(readRecord(route), scene.namespace, scene.name) ?? { backends: [] };
-    const home = route.metadata.namespace;
-    const visit = ({ upstream, kube }: Target): void => {
-      const id = upstream && qualified(upstream, home);
-      const front = fronts.find((one) => one.id === id);
-      if (front && front.reaches !== 'some') found.origins.push(originOf(front, fronts));
-      if (front?.reaches === 'all') found.plain.push(front.id);
-      if (id && !front) {
-        found.origins.push(...originsIn(stored).filter((origin) => origin.upstream === id));
-        if (stored.plain?.includes(id)) found.plain.push(id);
-        // A route that was kept on release names ours and has no record, and the user may have pinned one of ours.
-        const ours = upstreamsIn(scene).find(({ metadata }) => qualified(metadata) === id);
-        const stamped = originsIn({ backends: ours && isOurs(ours, scene) ? stampsOf(ours) : [] });
-        found.origins.push(...stamped);
-        found.plain.push(...stamped.flatMap((origin) => (isPlain(origin) ? (origin.upstream ?? []) : [])));
-      }
-      if (!kube?.ref || (kube.ref.namespace || home) !== scene.namespace) return;
-      const isForService = kube.ref.name === scene.name && portsOf(scene).includes(kube.port ?? 0);
-      if (isForService || ownServices.some(({ name }) => name === kube.ref?.name)) {
-        found.origins.push({ port: plainPort(kube.port ?? 0, scene) });
-      }
-    };
-    if (route.metadata.labels?.[SERVICE_LABEL] === undefined) targetsOf(route).forEach(visit);
+/** What naming this Upstream calls for. One that has gone keeps its origin for as long as a route's record knows it. */
+function namedByUpstream(id: string, stored: Addressing | undefined, fronts: Front[], scene: Scene): Named {
+  const isPlain = (wanted: string): boolean => fronts.some((one) => one.id === wanted && one.reaches === 'all');
+  const front = fronts.find((one) => one.id === id);
+  if (front) return { origins: front.reaches === 'some' ? [] : [originOf(front, fronts)], plain: [id].filter(isPlain) };
+  const ours = upstreamsIn(scene).find((one) => qualified(one.metadata) === id && isOurs(one, scene));
+  if (ours) {
+    // A route that was kept on release names ours, and has no record.
+    const origins = originsIn({ backends: stampsOf(ours) });
+    return { origins, plain: origins.flatMap(({ upstream }) => upstream ?? []).filter(isPlain) };
   }
-  return found;
+  return {
+    origins: stored ? originsIn(stored).filter(({ upstream }) => upstream === id) : [],
+    plain: stored?.plain?.includes(id) ? [id] : [],
+  };
+}
+
+function namedOrigins(scene: Scene, fronts: Front[], ownServices: Alias[]): Named {
+  const usersRoutes = routesAmong(scene.objects).filter(({ metadata }) => !metadata.labels?.[SERVICE_LABEL]);
+  const found = usersRoutes.flatMap((route) => {
+    const stored = routingIn(readRecord(route), scene.namespace, scene.name);
+    const home = route.metadata.namespace;
+    return targetsOf(route).flatMap(({ upstream, kube: { ref, port = 0 } = {} }): Named[] => {
+      if (upstream) return [namedByUpstream(qualified(upstream, home), stored, fronts, scene)];
+      if (!ref || (ref.namespace || home) !== scene.namespace) return [];
+      const isKnown =
+        ref.name === scene.name ? portsOf(scene).includes(port) : ownServices.some(({ name }) => name === ref.name);
+      return isKnown ? [{ origins: [{ port: plainPort(port, scene) }], plain: [] }] : [];
+    });
+  });
+  return { origins: found.flatMap(({ origins }) => origins), plain: found.flatMap(({ plain }) => plain) };
 }
 
 /** Two namespaces may each have an Upstream of one name. */
@@ -169,7 +170,9 @@ export const upstreams: BackendFamily = {
       ours.length > 0 || (isChosen(scene) && !routes.some(isAdopted))
         ? routablePorts(scene).map(({ port }) => ({ port }))
         : [];
-    const origins = uniqueBy<Origin>([...named.origins, ...generated], originText);
+    const origins = uniqueBy<Origin>([...named.origins, ...generated], originText).sort((a, b) =>
+      compareText(originText(a), originText(b)),
+    );
     const ownUpstreams = fronts.flatMap((front): Alias[] => {
       const { name, namespace } = front.upstream.metadata;
       const of = originText(originOf(front, fronts));
@@ -184,7 +187,7 @@ export const upstreams: BackendFamily = {
         })),
       ),
       aliases: [...ownUpstreams, ...ownServices],
-      plain: [...new Set(named.plain)],
+      plain: [...new Set(named.plain)].sort(),
       ports: portsOf(scene),
     };
   },
