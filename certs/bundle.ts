@@ -7,7 +7,7 @@
  */
 import type { KubeObject } from '../shared/kube/objects.ts';
 import { bareHost } from '../shared/kube/proxy.ts';
-import { certificatesIn, covers } from './inspect.ts';
+import { certificatesIn, covers } from '../shared/installation/certificates.ts';
 import type { Chain } from './secret.ts';
 
 interface Entry {

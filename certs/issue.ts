@@ -2,7 +2,7 @@ import { generateKeyPair, randomBytes } from 'node:crypto';
 import { isIP } from 'node:net';
 import { promisify } from 'node:util';
 import forge from 'node-forge';
-import type { KeyPair } from './inspect.ts';
+import type { KeyPair } from '../shared/installation/certificates.ts';
 
 /** A certificate starts this long ago, so that an API server whose clock is behind ours accepts it. */
 const BACKDATE_MS = 3_600_000;

@@ -6,7 +6,7 @@ import { Informer } from '../shared/kube/informer.ts';
 import type { Resource } from '../shared/kube/objects.ts';
 import { MUTATING_WEBHOOKS, SECRETS } from '../shared/kube/resources.ts';
 import { hostsOf, shouldSwitch, type Trust, trustedByAll, type WebhookConfiguration, withBundle } from './bundle.ts';
-import { covers } from './inspect.ts';
+import { covers } from '../shared/installation/certificates.ts';
 import { issueAuthority, issueServing } from './issue.ts';
 import {
   type Chain,

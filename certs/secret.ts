@@ -1,7 +1,15 @@
 /** What the Secret holds, and when its contents must be issued anew. Pure. */
 import type { X509Certificate } from 'node:crypto';
 import type { KubeObject } from '../shared/kube/objects.ts';
-import { certificateOf, certificatesIn, covers, isSignedBy, isValidAt, type KeyPair, validityOf } from './inspect.ts';
+import {
+  certificateOf,
+  certificatesIn,
+  covers,
+  isSignedBy,
+  isValidAt,
+  type KeyPair,
+  validityOf,
+} from '../shared/installation/certificates.ts';
 
 export interface Secret extends KubeObject {
   type?: string;

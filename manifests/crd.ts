@@ -121,7 +121,7 @@ const status = open({
   history: described('The latest changes, oldest first.', { type: 'array', items: open() }),
 });
 
-const root = described(
+export const splitSchema = described(
   'How the traffic of the Service of the same name divides between its versions.',
   object({ metadata: object({ name: text(63, `^${DNS_LABEL}$`) }), spec, status }, ['spec']),
 );
@@ -146,7 +146,7 @@ const definition: KubeObject = {
           { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
           { name: 'Message', type: 'string', jsonPath: '.status.message', priority: 1 },
         ],
-        schema: { openAPIV3Schema: root },
+        schema: { openAPIV3Schema: splitSchema },
       },
     ],
   },

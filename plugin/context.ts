@@ -45,6 +45,8 @@ export class Context {
   readonly flags: GlobalFlags = { asGroups: [] };
   /** For stdout. */
   readonly style: Style;
+  /** Whether the API server's warnings are shown. */
+  relaysWarnings = true;
   readonly #warned = new Set<string>();
   #client?: Promise<KubeClient>;
 
@@ -65,7 +67,9 @@ export class Context {
       env: this.host.env,
       fieldManager: 'kubectl-trafficsplit',
       userAgent: `kubectl-trafficsplit/${VERSION}`,
-      onWarning: (warning) => this.warn(warning),
+      onWarning: (warning) => {
+        if (this.relaysWarnings) this.warn(warning);
+      },
     });
     return this.#client;
   }

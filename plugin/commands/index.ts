@@ -2,14 +2,17 @@ import type { Command } from 'commander';
 import type { Context } from '../context.ts';
 import { registerCompletion } from './completion.ts';
 import { registerAbort } from './abort.ts';
+import { registerDoctor } from './doctor.ts';
 import { registerGet } from './get.ts';
 import { registerHistory } from './history.ts';
+import { registerInit } from './init.ts';
 import { registerInstall } from './install.ts';
 import { registerMirror } from './mirror.ts';
 import { registerPause } from './pause.ts';
 import { registerPromote } from './promote.ts';
 import { registerRamp } from './ramp.ts';
 import { registerRelease } from './release.ts';
+import { registerRender } from './render.ts';
 import { registerResume } from './resume.ts';
 import { registerRollback } from './rollback.ts';
 import { registerRoute } from './route.ts';
@@ -28,8 +31,8 @@ export type Register = (program: Command, context: Context) => void;
 export const COMMANDS: Record<string, Register[]> = {
   'Shift traffic:': [registerSet, registerPromote, registerRoute, registerMirror, registerSticky],
   'Roll out in steps:': [registerRamp, registerPause, registerAbort],
-  'Look and wait:': [registerGet, registerHistory, registerWait],
+  'Look and wait:': [registerGet, registerHistory, registerWait, registerDoctor, registerRender],
   'Recover:': [registerRollback, registerUndo, registerSuspend, registerResume],
-  'Set up:': [registerInstall, registerScript, registerCompletion],
+  'Set up:': [registerInstall, registerInit, registerScript, registerCompletion],
   'Leave:': [registerRelease, registerUninstall],
 };

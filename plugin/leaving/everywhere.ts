@@ -10,8 +10,8 @@ import { SPLITS } from '../../shared/model/split.ts';
 import { compareText } from '../../shared/model/weights.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import type { Subject } from '../../shared/reconcile/gather.ts';
-import { preview } from '../../shared/reconcile/preview.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
+import { playOut } from '../change/simulation.ts';
 import type { ObjectChange } from '../view/diff.ts';
 import { marksIn } from './marks.ts';
 
@@ -76,11 +76,9 @@ export async function releaseAll(
 export async function rehearseAll(sources: MemorySource[], now: number): Promise<ObjectChange[]> {
   const touched = new Map<string, ObjectChange>();
   for (const source of sources) {
-    for (const { before, after } of (await preview(source, now, { untilDrained: true })).changes) {
+    for (const { before, after } of (await playOut(source, now, true)).changes) {
       const object = after ?? before;
       if (!object) continue;
-      if (after) source.remember(after);
-      else source.forget(object);
       touched.set(identityOf(object), { before: touched.get(identityOf(object))?.before ?? before, after });
     }
   }

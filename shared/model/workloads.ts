@@ -56,6 +56,18 @@ export function selects(selector: Labels | undefined, labels: Labels | undefined
   return pairs.length > 0 && pairs.every(([key, value]) => labelOf(labels, key) === value);
 }
 
+export function selectorMatches(selector: LabelSelector | undefined, labels: Labels): boolean {
+  const { matchLabels = {}, matchExpressions = [] } = selector ?? {};
+  return (
+    Object.entries(matchLabels).every(([key, value]) => labelOf(labels, key) === value) &&
+    matchExpressions.every(({ key, operator, values }) => {
+      const value = labelOf(labels, key);
+      const isThere = value !== undefined && (!values?.length || values.includes(value));
+      return isThere === (operator === 'In' || operator === 'Exists');
+    })
+  );
+}
+
 /** Why the Service takes no part in splitting; undefined if it does. */
 export function exclusionOf(service: Service, versionLabel: string): string | undefined {
   const enabled = service.metadata.annotations?.[ENABLED_ANNOTATION];

@@ -1,0 +1,32 @@
+import type { Command } from 'commander';
+import { withChangeOptions } from '../change/change.ts';
+import type { Context } from '../context.ts';
+import { examples } from '../help.ts';
+import { once, serviceArgument } from '../input/arguments.ts';
+import type { InitOptions } from '../joining/init.ts';
+
+export function registerInit(program: Command, context: Context): void {
+  const command = program
+    .command('init')
+    .summary('Opt a running Service in')
+    .description(
+      "Label the Service's Deployment and its pod template with a version, which restarts the pods, and clear an " +
+        'earlier release. The restart and the route changes are shown first. Routes change only after the rollout.',
+    )
+    .addArgument(serviceArgument())
+    .option('--version <name>', 'what to call the version that runs now', once('--version'))
+    .option('--deployment <name>', 'the Deployment to label, where several have no version', once('--deployment'))
+    .option('--take-over', 'make a route that is pinned to one version carry the split; writes with your own rights');
+  withChangeOptions(command)
+    .addHelpText(
+      'after',
+      examples(
+        ['See the restart and the route changes to come', 'init web --version v1 --dry-run'],
+        ['Opt in', 'init web --version v1'],
+        ['A route names only v1: give v1 100%, and let the split manage that route', 'init web --take-over'],
+      ),
+    )
+    .action(async (service: string, options: InitOptions) => {
+      await (await import('../joining/init.ts')).init(context, service, options);
+    });
+}

@@ -1,0 +1,120 @@
+/** Is the server installed, running and reachable? */
+import { EXCLUDED_NAMESPACES, SERVER_NAME, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
+import { ApiError, hasStatus } from '../../shared/kube/api.ts';
+import { apiVersionOf, type KubeObject } from '../../shared/kube/objects.ts';
+import { DEPLOYMENTS, LEASES } from '../../shared/kube/resources.ts';
+import { JOURNAL_ANNOTATION } from '../../shared/model/labels.ts';
+import type { Settings } from '../../shared/model/settings.ts';
+import { SPLITS } from '../../shared/model/split.ts';
+import { type Deployment, labelOf, podLabelsOf } from '../../shared/model/workloads.ts';
+import { PROGRAM_NAME } from '../help.ts';
+import { ifAllowed, type Subject } from '../split/read.ts';
+import { failed, ok, skipped, type Verdict, warning } from './check.ts';
+
+export type Place = Omit<Subject, 'name'>;
+
+export const REINSTALL = `Run "${PROGRAM_NAME} install" again, or the Helm upgrade.`;
+export const SEE_SERVER = `See "kubectl logs -n ${SYSTEM_NAMESPACE} deployment/${SERVER_NAME}", or the log of the server that you run yourself.`;
+const MEANWHILE = 'Meanwhile --direct shifts traffic.';
+const PROBE_NAME = 'trafficsplit-doctor-probe';
+/** Between this machine's clock and the server's. */
+const SKEW_MS = 15_000;
+
+type Lease = KubeObject<{ holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number }>;
+
+export function readLease({ client, signal }: Place): Promise<Lease | undefined> {
+  return client.get<Lease>({ resource: LEASES, namespace: SYSTEM_NAMESPACE, name: SERVER_NAME }, { signal });
+}
+
+export function judgeNamespace(namespace: string, { watchNamespaces }: Settings): Verdict {
+  if (EXCLUDED_NAMESPACES.includes(namespace)) {
+    return failed(`The namespace ${namespace} is never managed.`, "Name your Service's namespace with -n.");
+  }
+  return watchNamespaces.length > 0 && !watchNamespaces.includes(namespace)
+    ? failed(
+        `The server watches only ${watchNamespaces.join(', ')}.`,
+        `Run "${PROGRAM_NAME} install --watch-namespaces ${[...watchNamespaces, namespace].join(',')}".`,
+      )
+    : ok(`${namespace} is managed.`);
+}
+
+export async function judgeController(place: Place, now: number): Promise<Verdict> {
+  const address = { resource: DEPLOYMENTS, namespace: SYSTEM_NAMESPACE, name: SERVER_NAME };
+  const [lease, server] = await Promise.all([
+    readLease(place),
+    ifAllowed(place.client.get<Deployment>(address, { signal: place.signal })),
+  ]);
+  const { holderIdentity, renewTime = '', leaseDurationSeconds = 0 } = lease?.spec ?? {};
+  const [ready, wanted] = [server?.status?.readyReplicas ?? 0, server?.spec?.replicas ?? 0];
+  const pods = server ? ` ${ready} of ${wanted} server pods are ready.` : '';
+  const silentMs = now - Date.parse(renewTime);
+  if (!holderIdentity) return failed(`No controller is running.${pods}`, `${SEE_SERVER} ${MEANWHILE}`);
+  if (silentMs > leaseDurationSeconds * 1000 + SKEW_MS) {
+    return failed(
+      `The controller was last heard of ${Math.round(silentMs / 1000)}s ago.${pods}`,
+      `${SEE_SERVER} ${MEANWHILE}`,
+    );
+  }
+  const message = `${holderIdentity} leads.${pods}`;
+  return ready < wanted ? warning(message, `See "kubectl describe pods -n ${SYSTEM_NAMESPACE}".`) : ok(message);
+}
+
+/** Has no pods, and would pass the strictest Pod Security level. */
+function probeDeployment(namespace: string, versionLabel: string): Deployment {
+  const labels = { app: PROBE_NAME };
+  const securityContext = {
+    runAsNonRoot: true,
+    allowPrivilegeEscalation: false,
+    capabilities: { drop: ['ALL'] },
+    seccompProfile: { type: 'RuntimeDefault' },
+  };
+  const template = {
+    metadata: { labels },
+    spec: { containers: [{ name: 'probe', image: 'probe:0', securityContext }] },
+  };
+  return {
+    apiVersion: apiVersionOf(DEPLOYMENTS),
+    kind: DEPLOYMENTS.kind,
+    metadata: { name: PROBE_NAME, namespace, labels: { [versionLabel]: 'probe' } },
+    spec: { replicas: 0, selector: { matchLabels: labels }, template },
+  };
+}
+
+/** Whether admission changed a dry run. A Deployment's failure names its cause; a Split needs fewer rights. */
+async function isAdmitted({ client, namespace, signal }: Place, versionLabel: string): Promise<boolean> {
+  const options = { dryRun: true, signal };
+  try {
+    const deployment = await client.create(DEPLOYMENTS, probeDeployment(namespace, versionLabel), options);
+    return labelOf(podLabelsOf(deployment), versionLabel) !== undefined;
+  } catch (error) {
+    if (!hasStatus(error, 400, 403, 422)) throw error;
+  }
+  const split: KubeObject = {
+    apiVersion: apiVersionOf(SPLITS),
+    kind: SPLITS.kind,
+    metadata: { name: PROBE_NAME, namespace },
+    spec: {},
+  };
+  return (await client.create(SPLITS, split, options)).metadata.annotations?.[JOURNAL_ANNOTATION] !== undefined;
+}
+
+/** Asks the API server, since it is the one that must get through. */
+export async function judgeWebhook(place: Place, versionLabel: string): Promise<Verdict> {
+  const remedy = `Check that the server runs, and that no firewall or NetworkPolicy keeps the API server from its port. ${SEE_SERVER}`;
+  try {
+    return (await isAdmitted(place, versionLabel))
+      ? ok('The API server reaches the webhook.')
+      : failed(
+          'A dry run came back untouched: the API server does not reach the webhook, or none is installed.',
+          remedy,
+        );
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.status === 403) throw error;
+    if (!/failed calling webhook "[^"]*trafficsplit/.test(error.message))
+      return skipped(`The dry run was refused: ${error.message}`);
+    return failed(
+      `The API server cannot reach the webhook: ${error.message.replace(/^.*failed to call webhook: /, '')}`,
+      remedy,
+    );
+  }
+}

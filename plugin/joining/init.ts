@@ -1,0 +1,242 @@
+/** Opts a running Service in: shows what is to come, writes the labels, and sees the adoption through. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { InputError } from '../../shared/errors.ts';
+import { EXCLUDED_NAMESPACES } from '../../shared/installation/names.ts';
+import { hasStatus } from '../../shared/kube/api.ts';
+import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
+import { withSpec } from '../../shared/model/journal.ts';
+import { sameJson } from '../../shared/model/json.ts';
+import { gitOpsOwnerOf, SPLITS, type Split } from '../../shared/model/split.ts';
+import { everythingTo, sameShares } from '../../shared/model/weights.ts';
+import type { Snapshot } from '../../shared/plan/snapshot.ts';
+import { straysOf, versionsOf } from '../../shared/plan/versions.ts';
+import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
+import { LiveSource } from '../../shared/reconcile/live.ts';
+import { preview } from '../../shared/reconcile/preview.ts';
+import { selfReport } from '../change/author.ts';
+import type { ChangeOptions } from '../change/change.ts';
+import { requireRevision } from '../change/draft.ts';
+import { directForm } from '../change/hint.ts';
+import { patched } from '../change/objects.ts';
+import type { Context } from '../context.ts';
+import { EXIT, exitCodeOf } from '../exit.ts';
+import { PROGRAM_NAME } from '../help.ts';
+import { absenceOf, requireService, type Subject, subjectOf } from '../split/read.ts';
+import { effectiveWeights, isObserved, routingFault, versionIn } from '../split/state.ts';
+import { watchUntil } from '../split/watch.ts';
+import { diffLines } from '../view/diff.ts';
+import { formatData, withoutManagedFields } from '../view/objects.ts';
+import { summaryLines } from '../view/split.ts';
+import { type Forecast, forecast, type Steps, withEverythingTo } from './forecast.ts';
+import { type Choice, checkChoice, labellingOf, labellingPatch, optInPatch } from './labelling.ts';
+
+export interface InitOptions extends ChangeOptions, Choice {
+  takeOver?: boolean;
+}
+
+/** Where nothing but this command will write the routes, it has to outlast the rollout. */
+const DIRECT_TIMEOUT_MS = 300_000;
+const POLL_MS = 1000;
+
+/** What shuts the gate before first adoption, and passes with a rollout. */
+function obstacles(split: Split | undefined): string[] {
+  return (split?.status?.findings ?? [])
+    .filter(({ severity, reason }) => severity === 'Pending' && ['StrayPods', 'WaitingForVersion'].includes(reason))
+    .map(({ message }) => message);
+}
+
+/** Pods that are being replaced go by themselves. Any other stray needs a person, so waiting is no use. */
+function needsPerson(snapshot: Snapshot): boolean {
+  return straysOf(snapshot, versionsOf(snapshot)).some(({ optedIn }) => optedIn !== 'rolling');
+}
+
+function requireManaged({ namespace, settings: { watchNamespaces } }: Snapshot): void {
+  if (EXCLUDED_NAMESPACES.includes(namespace)) throw new InputError(`the namespace ${namespace} is never managed.`);
+  if (watchNamespaces.length > 0 && !watchNamespaces.includes(namespace)) {
+    throw new InputError(`the namespace ${namespace} is not watched. Add it with "install --watch-namespaces".`);
+  }
+}
+
+class Initiation {
+  /** What has happened so far, for when the time runs out. */
+  progress = 'the API server has not answered, and nothing was changed';
+  /** The controller's latest answer. Once there is one, it will see the rest through. */
+  answer?: Split;
+  readonly #context: Context;
+  readonly #options: InitOptions;
+
+  constructor(context: Context, options: InitOptions) {
+    this.#context = context;
+    this.#options = options;
+  }
+
+  async run(subject: Subject): Promise<Split | undefined> {
+    const { dryRun, direct, takeOver, ifRevision } = this.#options;
+    const source = await this.#read(subject);
+    const snapshot = source.snapshot();
+    const service = snapshot.service ?? (await requireService(subject));
+    requireManaged(snapshot);
+    requireRevision(subject.name, snapshot.split, ifRevision);
+    const optIn = optInPatch(service, snapshot.settings.versionLabel);
+    const steps = { optIn, takeOver, labelling: labellingOf(snapshot, this.#options) };
+    const expected = await forecast(source, steps, this.#context.host.now());
+    this.#announce(snapshot, steps, expected);
+    await this.#write(subject, steps, snapshot.settings.versionLabel);
+    if (dryRun) return expected.split;
+
+    if (!direct && expected.pinned === undefined) return this.#awaitController(subject, steps, expected);
+    const settled = await this.#awaitRollout(subject);
+    if (expected.pinned === undefined) return reconcileDirectly(subject.client, settled, { signal: subject.signal });
+    return this.#takeOver(subject, settled, expected.pinned);
+  }
+
+  #read({ client, namespace, name }: Subject): Promise<LiveSource> {
+    return LiveSource.open(client, { namespace, name });
+  }
+
+  #announce({ service, split, settings, name }: Snapshot, { labelling, optIn }: Steps, expected: Forecast): void {
+    const context = this.#context;
+    const say = (line: string): void => (this.#options.output ? context.note(line) : context.print(line));
+    const changes = [...expected.changes];
+    if (service && optIn) changes.unshift({ before: service, after: patched(service, optIn) });
+    if (labelling) {
+      const { deployment, version, restarts } = labelling;
+      const effect = restarts
+        ? `This restarts its pods (${deployment.spec?.replicas ?? 1}), by its own update strategy.`
+        : 'Its pods have the label already, so none restarts.';
+      say(`Deployment ${deployment.metadata.name} gets the label ${settings.versionLabel}=${version}. ${effect}`);
+    }
+    if (this.#options.takeOver && expected.pinned === undefined)
+      say(`No route of ${name} is pinned, so there is nothing to take over.`);
+    const generated = split?.status?.routes?.find(({ role }) => role === 'generated');
+    if (split && generated && expected.pinned && !sameShares(effectiveWeights(split), everythingTo(expected.pinned))) {
+      context.warn(
+        `the generated ${generated.kind}/${generated.name} follows, and sends its callers to ${expected.pinned} too.`,
+      );
+    }
+    // Only a dry run spells out what is generated: it would bury the changes to the user's own objects.
+    const named = changes.flatMap(({ before, after }) => (before || !after || this.#options.dryRun ? [] : [after]));
+    const spelled = changes.filter(({ after }) => !named.some((object) => object === after));
+    const lines = [
+      ...named.map(({ kind, metadata }) => `new: ${kind}/${metadata.name}`),
+      ...diffLines(spelled, context.style),
+    ];
+    if (lines.length === 0 || this.#options.output) return;
+    context.print(...(labelling?.restarts ? ['Once the new pods are ready:'] : []), '', ...lines, '');
+  }
+
+  /** The Deployment first: a Service that opts in again must not meet its pods half labelled. */
+  async #write({ client, namespace, name, signal }: Subject, steps: Steps, versionLabel: string): Promise<void> {
+    const { labelling, optIn } = steps;
+    const { dryRun, reason } = this.#options;
+    if (!dryRun) this.progress = 'the API server has not answered. It is safe to run the command again';
+    if (labelling) {
+      const address = { resource: DEPLOYMENTS, namespace, name: labelling.deployment.metadata.name };
+      const body = labellingPatch(labelling, versionLabel, reason);
+      const stored = await (dryRun
+        ? client.get(address, { signal })
+        : client.patch(address, { type: 'merge', body }, { signal }));
+      const owner = stored && gitOpsOwnerOf(stored);
+      if (owner) {
+        this.#context.warn(
+          `Deployment ${address.name} is managed by ${owner}. Put the label ${versionLabel}: "${labelling.version}" in its manifest too.`,
+        );
+      }
+    }
+    if (optIn && !dryRun)
+      await client.patch({ resource: SERVICES, namespace, name }, { type: 'merge', body: optIn }, { signal });
+  }
+
+  async #awaitController(subject: Subject, { labelling }: Steps, expected: Forecast): Promise<Split | undefined> {
+    this.progress = `${subject.name} is opted in, but no controller has answered. To write the routes yourself, run:\n  ${directForm(this.#context)}`;
+    const willOpen = obstacles(expected.split).length === 0;
+    return watchUntil(subject, (split) => {
+      const isAnswer =
+        split !== undefined &&
+        isObserved(split) &&
+        !split.status?.findings?.some(({ reason }) => reason === 'Released') &&
+        (!labelling || versionIn(split, labelling.version) !== undefined);
+      if (!isAnswer) return false;
+      const isWaiting = labelling?.restarts === true && willOpen && obstacles(split).length > 0;
+      if (isWaiting && !this.answer) this.#context.note('Waiting for the rollout.');
+      this.answer = split;
+      return !isWaiting;
+    });
+  }
+
+  async #awaitRollout(subject: Subject): Promise<LiveSource> {
+    for (let round = 0; ; round++) {
+      const source = await this.#read(subject);
+      const waitingFor = obstacles((await preview(source, this.#context.host.now())).split);
+      if (waitingFor.length === 0 || needsPerson(source.snapshot())) return source;
+      if (round === 0) this.#context.note('Waiting for the rollout.');
+      this.progress = `${waitingFor.join(' ')} Run the command again once that has changed.`;
+      await sleep(POLL_MS, undefined, { signal: subject.signal });
+    }
+  }
+
+  /** Resolves to undefined if someone else wrote first. */
+  async #storeWeights(subject: Subject, source: LiveSource, version: string): Promise<Split | undefined> {
+    const { client, name, signal } = subject;
+    const now = this.#context.host.now();
+    const { split: stored } = source.snapshot();
+    const { split: planned } = await preview(source, now);
+    if (!planned) throw await absenceOf(subject);
+    const spec = withEverythingTo(planned, version);
+    if (stored && sameJson(spec, stored.spec)) return stored;
+    const owner = stored && gitOpsOwnerOf(stored);
+    if (owner)
+      this.#context.warn(`the Split ${name} is managed by ${owner}. Give ${version} all the weight there too.`);
+    const author = { command: 'init', reason: this.#options.reason, ...(await selfReport(subject)) };
+    const split = withSpec(stored ?? { ...planned, status: undefined }, spec, author, now);
+    try {
+      return await (stored ? client.replace(SPLITS, split, { signal }) : client.create(SPLITS, split, { signal }));
+    } catch (error) {
+      if (hasStatus(error, 409)) return undefined;
+      throw error;
+    }
+  }
+
+  /** The weights come first, so that the routes say the same before and after they are claimed. */
+  async #takeOver(subject: Subject, first: LiveSource, version: string): Promise<Split | undefined> {
+    const { client, signal } = subject;
+    this.progress = 'the take-over is not complete. Run the command again to finish.';
+    for (let source = first; ; source = await this.#read(subject)) {
+      const stored = await this.#storeWeights(subject, source, version);
+      if (!stored) continue;
+      source.remember(stored);
+      source.orders = { takeOver: true };
+      const split = await reconcileDirectly(client, source, { signal });
+      const fault = split && routingFault(split);
+      if (fault) throw new Error(`the routes are not taken over: ${fault}`);
+      return split;
+    }
+  }
+}
+
+async function report(context: Context, split: Split | undefined, { output, dryRun }: InitOptions): Promise<void> {
+  if (!split) return;
+  if (output) context.print(await formatData(withoutManagedFields(split), output));
+  else if (!dryRun) context.print(...summaryLines(split, context.style));
+  for (const { message } of split.status?.findings ?? []) context.warn(message);
+  if (dryRun) context.note('Dry run: nothing was changed.');
+}
+
+export async function init(context: Context, name: string, options: InitOptions): Promise<void> {
+  checkChoice(options);
+  const initiation = new Initiation(context, options);
+  const limit = {
+    defaultMs: options.direct || options.takeOver ? DIRECT_TIMEOUT_MS : undefined,
+    explain: () => initiation.progress,
+  };
+  const split = await context
+    .withDeadline(async (signal) => initiation.run(await subjectOf(context, name, signal)), limit)
+    .catch((error: unknown) => {
+      const { answer } = initiation;
+      if (exitCodeOf(error) !== EXIT.timedOut || !answer) throw error;
+      const wait = `${PROGRAM_NAME} wait ${name} -n ${answer.metadata.namespace} --for=applied`;
+      context.note(`The rollout goes on, and the routes follow once it is done. To wait for that: ${wait}`);
+      return answer;
+    });
+  await report(context, split, options);
+}

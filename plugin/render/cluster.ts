@@ -1,0 +1,58 @@
+/** The cluster that some manifests would make. */
+import { isKind, type KubeObject, type Resource } from '../../shared/kube/objects.ts';
+import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
+import { isJsonObject } from '../../shared/model/json.ts';
+import type { Settings } from '../../shared/model/settings.ts';
+import { SPLITS, type Split } from '../../shared/model/split.ts';
+import { type Deployment, labelOf } from '../../shared/model/workloads.ts';
+import { isoTime } from '../../shared/plan/snapshot.ts';
+import { PROVIDER_KINDS, PROVIDERS } from '../../shared/providers/registry.ts';
+import { MemorySource } from '../../shared/reconcile/source.ts';
+import { rolledOut } from '../change/simulation.ts';
+
+/** An object without a creation time is newer than any that has one. */
+const FIRST_UNDATED = Date.UTC(3000, 0);
+const READ_KINDS = [SPLITS, SERVICES, DEPLOYMENTS, ...PROVIDER_KINDS];
+
+export function isRead(object: KubeObject): boolean {
+  return READ_KINDS.some((kind) => isKind(object, kind));
+}
+
+/** The API server drops a field that is null, which is what a key with nothing after it means. */
+export function withoutNulls<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(withoutNulls) as T;
+  if (!isJsonObject(value)) return value;
+  const fields = Object.entries(value).filter(([, field]) => field !== null);
+  return Object.fromEntries(fields.map(([key, field]) => [key, withoutNulls(field)])) as T;
+}
+
+/** What the files say of a status or of pods is another cluster's, and is left out. */
+function stored(object: KubeObject, position: number, versionLabel: string): KubeObject[] {
+  const { name, namespace, labels, annotations, ownerReferences } = object.metadata;
+  const { creationTimestamp = isoTime(FIRST_UNDATED + position * 1000) } = object.metadata;
+  const metadata = { name, namespace, labels, annotations, ownerReferences, creationTimestamp, generation: 1 };
+  const created = { ...object, metadata, status: undefined };
+  if (!isKind(object, DEPLOYMENTS)) return [created];
+  const version = labelOf(labels, versionLabel);
+  return rolledOut(created as Deployment, version === undefined ? {} : { [versionLabel]: version });
+}
+
+/** Each kind at the version that the files use, else at the best. */
+function servedResources(objects: KubeObject[], settings: Settings): Resource[] {
+  const splits = objects.filter((object) => isKind(object, SPLITS)) as Split[];
+  const named = [settings.provider, ...splits.flatMap(({ spec }) => spec.providers ?? [])];
+  const installed = PROVIDERS.filter(
+    ({ name, kinds }) => named.includes(name) || objects.some((object) => kinds.some((kind) => isKind(object, kind))),
+  );
+  return installed
+    .flatMap(({ kinds }) => kinds)
+    .map(({ group, kind, plural, versions }) => {
+      const used = objects.find((object) => isKind(object, { group, kind }))?.apiVersion.split('/')[1];
+      return { group, kind, plural, version: used ?? versions[0] ?? '', namespaced: true };
+    });
+}
+
+export function clusterOf(objects: KubeObject[], settings: Settings): MemorySource {
+  const all = objects.flatMap((object, position) => stored(object, position, settings.versionLabel));
+  return MemorySource.of({ namespace: '', name: '' }, all, servedResources(objects, settings), settings);
+}
