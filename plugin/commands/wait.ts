@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { readSettings } from '../../shared/installation/settings.ts';
 import { formatDuration } from '../../shared/model/duration.ts';
 import { sameJson } from '../../shared/model/json.ts';
+import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { supersededError } from '../change/outcome.ts';
 import { requireVersion } from '../change/versions.ts';
@@ -32,7 +32,6 @@ async function wait(context: Context, service: string, goals: Goal[]): Promise<v
     const first = await findSplit(subject);
     if (first) for (const version of draining) requireOnceKnown(first, version);
     else await requireService(subject);
-    const drainTimeMs = draining.length > 0 ? (await readSettings(subject.client)).drainTimeMs : 0;
 
     const isMet = (split: Split | undefined): boolean => {
       if (first && split && goals.some(({ kind }) => kind === 'applied') && !sameJson(first.spec, split.spec)) {
@@ -45,6 +44,7 @@ async function wait(context: Context, service: string, goals: Goal[]): Promise<v
       const seen = split;
       let restMs: number | undefined;
       if (isMet(seen) && seen) {
+        const { drainTimeMs = DEFAULT_SETTINGS.drainTimeMs } = seen.status ?? {};
         restMs = Math.max(
           0,
           ...draining.map((version) => lastReached(seen, version) + drainTimeMs - context.host.now()),

@@ -15,7 +15,7 @@ import { type Colour, printable, type Style, widthOf, wrap } from './style.ts';
 import { table } from './table.ts';
 
 const BAR_CELLS = 20;
-const FEWEST_BAR_CELLS = 5;
+const BAR_HEADING = 'TRAFFIC';
 const LABEL_WIDTH = 12;
 const PHASE_COLOURS: Record<Phase, Colour> = { Ready: 'green', Pending: 'yellow', Degraded: 'yellow', Failed: 'red' };
 const CALLERS: Record<Callers, string> = { ingress: 'Ingress', mesh: 'In-cluster' };
@@ -56,13 +56,16 @@ function withBars(heading: string[], rows: Row[], style: Style): string[] {
   const left = table([heading, ...rows.map(({ cells }) => cells)].map((cells) => [...cells, '|']));
   const remarks = rows.reduce((widest, { remark }) => Math.max(widest, remark ? remark.length + 2 : 0), 0);
   const room = style.columns - widthOf(left[0] ?? '');
-  const cells = Math.min(BAR_CELLS, Math.max(FEWEST_BAR_CELLS, room - remarks));
+  if (room < BAR_HEADING.length) {
+    return table([heading, ...rows.map(({ cells, remark = '' }) => [...cells, style.paint('yellow', remark)])]);
+  }
+  const cells = Math.min(BAR_CELLS, Math.max(BAR_HEADING.length, room - remarks));
   const body = rows.map(({ cells: row, percent, remark = '' }) => [
     ...row,
     percent === undefined ? '' : bar(percent, cells, style),
     style.paint('yellow', remark),
   ]);
-  return table([[...heading, 'TRAFFIC'], ...body]);
+  return table([[...heading, BAR_HEADING], ...body]);
 }
 
 interface Columns {

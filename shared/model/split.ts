@@ -227,6 +227,8 @@ export interface SplitStatus extends Decisions {
   adopted?: true;
   /** Since when the Service, or every version, has been missing. */
   vacantSince?: string;
+  /** The one in force. A server's flag overrides the installed setting, and the plugin cannot see flags. */
+  drainTimeMs?: number;
   /** That of the newest history entry. */
   revision?: number;
   /** The newest generation that the history accounts for. */

@@ -175,6 +175,7 @@ function statusOf(situation: Situation, split: Split, intent: Intent, needs: Nee
     routes: steering.routes.length > 0 ? steering.routes : undefined,
     adopted: isAdopted || isFollowed ? true : undefined,
     vacantSince: undefined,
+    drainTimeMs: situation.scene.settings.drainTimeMs,
   };
   return {
     ...status,

@@ -46,6 +46,7 @@ test('wait follows a version from its deployment until the old one has drained',
   const removedAt = Date.now();
   await ns.plugin('route web --remove old').ok();
   await ns.plugin('wait web --for=drained=v1').ok();
+  expect((await ns.get('Split', 'web')).status.drainTimeMs).toBe(2000);
   expect(Date.now() - removedAt).toBeGreaterThanOrEqual(1000);
 });
 

@@ -2,14 +2,15 @@ import { expect, test } from 'vitest';
 import { runOffline } from './harness.ts';
 import { allCommands, commandReference, pathOf } from './reference.ts';
 
+const reference = await commandReference();
+
 test('docs/commands.md is up to date (renew it with: npm test -- test/unit/plugin/reference -u)', async () => {
-  await expect(await commandReference()).toMatchFileSnapshot('../../../docs/commands.md');
+  await expect(reference).toMatchFileSnapshot('../../../docs/commands.md');
 });
 
 test.for(allCommands().map((command) => pathOf(command).join(' ')))(
   'the reference has every option and example of %s --help',
   async (name) => {
-    const reference = await commandReference();
     const section = (title: string) => reference.split(`\n## ${title}\n`)[1]?.split('\n## ')[0] ?? '';
     const { code, stdout } = await runOffline(...name.split(' '), '--help');
     expect(code).toBe(0);

@@ -4,7 +4,7 @@ import { lastReached, obstacleTo } from '../../../plugin/split/goals.ts';
 import { diffLines } from '../../../plugin/view/diff.ts';
 import { LiveRegion } from '../../../plugin/view/live.ts';
 import { formatData } from '../../../plugin/view/objects.ts';
-import { detailLines, summaryLines } from '../../../plugin/view/split.ts';
+import { detailLines, listLines, summaryLines } from '../../../plugin/view/split.ts';
 import { styleFor } from '../../../plugin/view/style.ts';
 import type { HistoryEntry, RouteStatus } from '../../../shared/model/split.ts';
 import { appliedSplit, runOffline } from './harness.ts';
@@ -57,6 +57,14 @@ test('coverage names bypasses, pins and rejections, fits a narrow terminal, and 
   expect(narrow.filter((line) => line.length > 40)).toEqual([]);
 });
 
+test('a terminal with no room for bars gets the figures alone', () => {
+  const lines = listLines(
+    [appliedSplit({ v1: 100 })],
+    styleFor({ write, isTTY: true, columns: 40 }, { NO_COLOR: '1' }),
+  );
+  expect(lines).toEqual(['NAME  PHASE  VERSION  READY  WEIGHT', 'web   Ready  v1       2/2    100%']);
+});
+
 test('colour is for terminals, and NO_COLOR turns it off', () => {
   const painted = (isTTY: boolean, env: NodeJS.ProcessEnv) => styleFor({ write, isTTY }, env).paint('red', 'x') !== 'x';
   expect([painted(true, {}), painted(false, { FORCE_COLOR: '1' })]).toEqual([true, true]);
@@ -72,7 +80,7 @@ test('a live view goes back over wrapped lines, and never outgrows the screen', 
   const region = new LiveRegion({ write: (text) => writes.push(text), columns: 20, rows: 5 });
   region.draw(['x'.repeat(21), 'y']);
   region.draw(['1', '2', '3', '4', '5', '6']);
-  expect(writes[1]).toBe('\r\x1b[3A\x1b[J1\n2\n3\n... 3 more lines\n');
+  expect(writes[1]).toBe('\r\x1b[3A\x1b[2K\x1b[B\x1b[J\x1b[A1\n2\n3\n... 3 more lines\n');
 });
 
 test('a diff shows neither bookkeeping nor key order', () => {
