@@ -125,7 +125,7 @@ export interface VersionStatus {
   /** Has weight but cannot serve it. */
   lent?: true;
   deployments?: { name: string; uid?: string }[];
-  /** The Services and Upstreams by which routes reach it, which is how gateways name it in their metrics. */
+  /** How gateways name it in their metrics: mostly the Services and Upstreams by which routes reach it. */
   backends?: string[];
   /** When its effective weight last fell to 0. */
   drainedAt?: string;

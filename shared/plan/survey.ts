@@ -128,11 +128,15 @@ export function surveyOf(scene: Scene): Survey[] {
 
 /** The names that routes carrying the split may reach each version by. Subsets are left out: no metric names one. */
 export function backendsOf(surveys: Survey[]): Backend[] {
+  const byRoute = surveys.flatMap(({ provider, sightings }) =>
+    sightings.flatMap(({ route, addressing }) => provider.metricNames?.(route, addressing) ?? []),
+  );
   return surveys
     .flatMap(({ addressing, sightings, generated }) => [
       ...sightings.filter(({ role }) => role === 'adopted').map((sighting) => sighting.addressing),
       ...(generated.length > 0 ? [addressing] : []),
     ])
     .flatMap(({ backends, aliases = [] }) => [...backends, ...aliases.filter(({ gone }) => !gone)])
-    .filter(({ name }) => !name.startsWith(SUBSET_PREFIX));
+    .filter(({ name }) => !name.startsWith(SUBSET_PREFIX))
+    .concat(byRoute);
 }

@@ -214,6 +214,9 @@ export interface Provider {
    */
   standDown?(route: KubeObject, scene: Scene): KubeObject | undefined;
 
+  /** Where a gateway's metrics name a version after this route, and not after its backend. */
+  metricNames?(route: KubeObject, addressing: Addressing): Backend[];
+
   /** Anything else that a person should know about this provider's objects. Called only where it has routes. */
   review?(scene: Scene, routes: KubeObject[]): Finding[];
 }

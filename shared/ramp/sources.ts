@@ -1,5 +1,6 @@
 /** Where each proxy keeps its request metrics, and how a version is told from the others there. */
 import { carriesSplit, type ProviderName, type RouteStatus } from '../model/split.ts';
+import { flatName } from '../providers/traefik/shapes.ts';
 import { anyOf, growthQuery, quoted } from './promql.ts';
 import { METRIC_SOURCES, type MetricSource } from './types.ts';
 
@@ -34,11 +35,13 @@ const isServerError = (code = ''): boolean => /^5\d\d$/.test(code);
 const isHashed = (backend: string): boolean => /-[0-9a-f]{6}$/.test(backend);
 
 function traefikPattern(namespace: string, { backends }: VersionIdentity): string {
-  const service = `(?:${anyOf(backends.map((backend) => `${namespace}-${backend}`.replace(/[^A-Za-z0-9]+/g, '-')))})`;
+  const oneOf = (names: string[]): string => `(?:${anyOf(names.map((name) => flatName(namespace, name)))})`;
+  const service = oneOf(backends);
   // A port's name may hold dashes, but then `web-v1` would also match `web-v1-beta`. Our own names end in a hash.
-  const port = backends.every(isHashed) ? '[a-z0-9-]+' : '[a-z0-9]+';
+  const ours = oneOf(backends.filter(isHashed));
   return [
-    `${service}-${port}@kubernetescrd`,
+    `${service}(?:-[a-z0-9]+)?@kubernetescrd`,
+    `${ours}-[a-z0-9-]+@kubernetescrd`,
     `${service}-(?:http|grpc)-[0-9]+@kubernetesgateway`,
     // From Traefik 3.7.6.
     `(?:http|grpc)route-.+-svc-${service}-[0-9]+@kubernetesgateway`,

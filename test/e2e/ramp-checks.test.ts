@@ -1,8 +1,26 @@
 /** Ramps under load, judged by the real Prometheus scraping the real Traefik. */
-import { consistently, eventually, httpRoute, productNamespace, service, test } from '../support/cluster.ts';
+import {
+  consistently,
+  eventually,
+  httpRoute,
+  ingressRoute,
+  productNamespace,
+  service,
+  type TestNamespace,
+  test,
+} from '../support/cluster.ts';
 import { rampIs, sharesOfV2, twoVersions } from '../support/ramps.ts';
 
 const pace = '--interval 4s --min-requests 5';
+
+/** Makes a Service for each version, as a user would, and gives the entries of a route that splits between them. */
+async function ownServices(ns: TestNamespace) {
+  const entries = [100, 0].map((weight, index) => ({ name: `web-v${index + 1}`, port: 80, weight }));
+  await ns.apply(
+    ...entries.map(({ name }) => service('web', { name, selector: { app: 'web', serviceVersion: name.slice(4) } })),
+  );
+  return entries;
+}
 
 test('a healthy version reaches 100%, and no request fails', async ({ ns, expect }) => {
   await twoVersions(ns);
@@ -28,12 +46,7 @@ test('a healthy version reaches 100%, and no request fails', async ({ ns, expect
 });
 
 test('a version that answers 500s is rolled back, and the command says why', async ({ ns, expect }) => {
-  // The route starts out on the user's own Services, whose names the metrics may go on carrying.
-  const own = ['v1', 'v2'].map((version) =>
-    service('web', { name: `web-${version}`, selector: { app: 'web', serviceVersion: version } }),
-  );
-  await ns.apply(...own);
-  const backendRefs = [100, 0].map((weight, index) => ({ name: `web-v${index + 1}`, port: 80, weight }));
+  const backendRefs = await ownServices(ns);
   await twoVersions(ns, { errorRate: 0.5 }, (name, host) => httpRoute(name, host, { rules: [{ backendRefs }] }));
   ns.load();
   const routes = await ns.record('HTTPRoute', 'web');
@@ -44,13 +57,28 @@ test('a version that answers 500s is rolled back, and the command says why', asy
   await ns.dividesAs({ v1: 100 });
 });
 
-test('a slow version is rolled back unattended', async ({ ns, expect }) => {
-  await twoVersions(ns, { delay: 600 });
+test('a slow version behind an IngressRoute is rolled back unattended', async ({ ns, expect }) => {
+  await twoVersions(ns, { delay: 600 }, ingressRoute);
   ns.load();
   await ns.plugin(`ramp web v2 --steps 25,100 ${pace} --check p99<500ms --detach`).ok();
   const { ramp } = await rampIs(ns, { phase: 'RolledBack', step: 1 });
   expect(ramp.message).toMatch(/^p99<500ms failed with [\d.]+m?s$/);
   await ns.dividesAs({ v1: 100 });
+});
+
+test("a split written into an IngressRoute is still measured at 100%, under the route's name", async ({
+  ns,
+  expect,
+}) => {
+  const services = await ownServices(ns);
+  await twoVersions(ns, {}, (name, host) =>
+    ingressRoute(name, host, { routes: [{ kind: 'Rule', match: `Host(\`${host}\`)`, services }] }),
+  );
+  ns.load();
+  await ns.plugin(`ramp web v2 --steps 50,100 ${pace} --check error-rate<1% --no-data-limit 30s`).ok();
+  expect((await ns.get('IngressRoute', 'web')).spec.routes[0].services).toMatchObject([
+    { name: expect.stringMatching(/^web-v2/) },
+  ]);
 });
 
 test('with no traffic the ramp never advances, and is rolled back at the limit', async ({ ns, expect }) => {

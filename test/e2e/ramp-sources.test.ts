@@ -12,7 +12,7 @@ import { eventually, test } from '../support/cluster.ts';
 
 const istio = 'destination_workload="web.v2",destination_workload_namespace="shop"';
 const linkerd = 'deployment="web.v2",namespace="shop"';
-const gloo = 'envoy_cluster_name="web-v2-abc123_gloo-system"';
+const gloo = 'envoy_cluster_name="web-v2-abc123_shop"';
 
 /** For each source, nine good requests to one bad, all between 100 and 300 ms. The last series must not be counted. */
 function exposition(ticks: number): string[] {
@@ -32,7 +32,7 @@ function exposition(ticks: number): string[] {
     ...buckets('response_latency_ms_bucket', `${linkerd},direction="inbound"`),
     `envoy_cluster_upstream_rq{${gloo},envoy_response_code="404"} ${9 * ticks}`,
     `envoy_cluster_upstream_rq{${gloo},envoy_response_code="503"} ${ticks}`,
-    `envoy_cluster_upstream_rq{${gloo.replace('v2', 'v1')},envoy_response_code="503"} ${ticks}`,
+    `envoy_cluster_upstream_rq{${gloo.replace('shop', 'shop-staging')},envoy_response_code="503"} ${ticks}`,
     ...buckets('envoy_cluster_upstream_rq_time_bucket', gloo),
   ];
 }

@@ -1,7 +1,17 @@
+import { createHash } from 'node:crypto';
 import { isKind, type KubeObject } from '../../kube/objects.ts';
 import { uniqueBy } from '../../model/json.ts';
 import { SERVICE_LABEL, STAMPS_ANNOTATION } from '../../model/labels.ts';
-import { blankRecord, type RouteRecord, type Routing, readRecord, routingIn, withRouting } from '../../model/record.ts';
+import {
+  type Addressing,
+  type Backend,
+  blankRecord,
+  type RouteRecord,
+  type Routing,
+  readRecord,
+  routingIn,
+  withRouting,
+} from '../../model/record.ts';
 import type { Finding } from '../../model/split.ts';
 import type { Weights } from '../../model/weights.ts';
 import { listOf, type RelayRequest } from '../lists/dialect.ts';
@@ -175,6 +185,19 @@ function review(scene: Scene, routes: KubeObject[]): Finding[] {
   return [{ severity: 'Warning', reason: 'NotReferenced', message }];
 }
 
+/** An IngressRoute's rule with one Service in it is measured under the route's name and a hash of its match. */
+function metricNames(route: KubeObject, { backends, aliases = [] }: Addressing): Backend[] {
+  if (!isKind(route, INGRESS_ROUTES)) return [];
+  return rulesOf(route as Route).flatMap(({ match, services }) => {
+    const [only, another] = listOf(services);
+    const backend =
+      only && !another && isService(only) && [...backends, ...aliases].find(({ name }) => name === only.name);
+    if (!backend) return [];
+    const hash = createHash('sha256').update(String(match)).digest('hex').slice(0, 20);
+    return [{ version: backend.version, name: `${route.metadata.name}-${hash}` }];
+  });
+}
+
 export const traefik: Provider = {
   name: 'traefik',
   isMesh: false,
@@ -195,5 +218,6 @@ export const traefik: Provider = {
   generate: generateRoutes,
   relays,
   standDown,
+  metricNames,
   review,
 };
