@@ -28,6 +28,7 @@ export interface Forecast extends Preview {
 function afterRollout(source: MemorySource, { labelling, optIn }: Steps): MemorySource {
   const { service, pods, settings } = source.snapshot();
   const future = MemorySource.of(source.subject, source.index.objects(), source.resources, settings);
+  future.index.catalog = source.index.catalog;
   if (service && optIn) future.remember(patched(service, optIn));
   if (!labelling) return future;
   const labelled = patched(labelling.deployment, labellingPatch(labelling, settings.versionLabel));

@@ -8,14 +8,21 @@ import { type Deployment, labelOf } from '../../shared/model/workloads.ts';
 import { isoTime } from '../../shared/plan/snapshot.ts';
 import { PROVIDER_KINDS, PROVIDERS } from '../../shared/providers/registry.ts';
 import { MemorySource } from '../../shared/reconcile/source.ts';
+import { SCRIPTS_ADDRESS, type Script, sameKind, scriptsIn } from '../../shared/script/catalog.ts';
 import { rolledOut } from '../change/simulation.ts';
 
 /** An object without a creation time is newer than any that has one. */
 const FIRST_UNDATED = Date.UTC(3000, 0);
 const READ_KINDS = [SPLITS, SERVICES, DEPLOYMENTS, ...PROVIDER_KINDS];
 
-export function isRead(object: KubeObject): boolean {
-  return READ_KINDS.some((kind) => isKind(object, kind));
+/** The bundled scripts, and those of the scripts' ConfigMap if it is among the objects. */
+export function scriptsAmong(objects: KubeObject[]): Promise<Script[]> {
+  const { resource, name } = SCRIPTS_ADDRESS;
+  return scriptsIn(objects.findLast((object) => isKind(object, resource) && object.metadata.name === name));
+}
+
+export function isRead(object: KubeObject, scripts: Script[]): boolean {
+  return [...READ_KINDS, ...scripts].some((kind) => isKind(object, kind));
 }
 
 /** The API server drops a field that is null, which is what a key with nothing after it means. */
@@ -52,7 +59,24 @@ function servedResources(objects: KubeObject[], settings: Settings): Resource[] 
     });
 }
 
-export function clusterOf(objects: KubeObject[], settings: Settings): MemorySource {
+/** Nothing is ever sent to these, so a made-up plural will do. */
+function scriptedResources(objects: KubeObject[], scripts: Script[]): Resource[] {
+  return scripts.flatMap(({ group, kind }) => {
+    const version =
+      objects
+        .find((object) => isKind(object, { group, kind }))
+        ?.apiVersion.split('/')
+        .at(-1) ?? 'v1';
+    return READ_KINDS.some((read) => sameKind(read, { group, kind }))
+      ? []
+      : [{ group, kind, version, plural: kind, namespaced: true }];
+  });
+}
+
+export function clusterOf(objects: KubeObject[], settings: Settings, scripts: Script[]): MemorySource {
   const all = objects.flatMap((object, position) => stored(object, position, settings.versionLabel));
-  return MemorySource.of({ namespace: '', name: '' }, all, servedResources(objects, settings), settings);
+  const resources = [...servedResources(objects, settings), ...scriptedResources(objects, scripts)];
+  const cluster = MemorySource.of({ namespace: '', name: '' }, all, resources, settings);
+  cluster.index.catalog = { scripts, unlisted: [] };
+  return cluster;
 }

@@ -17,7 +17,7 @@ import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
 import { type InputObject, readObjects } from '../input/objects.ts';
 import { type DataFormat, formatData } from '../view/objects.ts';
-import { clusterOf, isRead, withoutNulls } from './cluster.ts';
+import { clusterOf, isRead, scriptsAmong, withoutNulls } from './cluster.ts';
 import { validate } from './validate.ts';
 
 export interface RenderOptions extends SettingsText {
@@ -89,11 +89,12 @@ export async function render(context: Context, options: RenderOptions): Promise<
   checkFormat(namespace, SETTING_FIELDS.watchNamespaces.format, '--namespace');
   const all = await readObjects(options.filename, context.host.stdin(), options.recursive);
   if (all.length === 0) throw new InputError(`there is no Kubernetes object in ${options.filename.join(', ')}.`);
-  const inputs = all.filter(({ object }) => isRead(object)).map((input) => withoutNulls(input));
+  const scripts = await scriptsAmong(all.map(({ object }) => object));
+  const inputs = all.filter(({ object }) => isRead(object, scripts)).map((input) => withoutNulls(input));
   validate(inputs, settings.versionLabel);
 
   const objects = latestCopies(context, inputs, namespace);
-  const cluster = clusterOf(objects, settings);
+  const cluster = clusterOf(objects, settings, scripts);
   const phases = await planAll(context, cluster, objects);
   if (phases.length === 0) {
     context.warn(
