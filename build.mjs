@@ -15,7 +15,7 @@ const bundledPackages = new Set();
 
 // A global install from git runs this as `prepare` in a clone without dependencies, and hands down its own settings.
 if (!existsSync(join(root, 'node_modules/esbuild'))) {
-  const here = '--global=false --location=project --prefix=. --dry-run=false';
+  const here = '--global=false --location=project --prefix=. --dry-run=false --prefer-offline';
   execSync(`npm ci ${here} --include=dev --ignore-scripts --no-audit --no-fund`, {
     cwd: root,
     stdio: ['ignore', 2, 2],
