@@ -68,10 +68,15 @@ function generationsOf({ scene, needs }: Helm, { provider, addressing }: Survey,
   });
 }
 
-/** The routes send traffic to a version or a backend that is not there, so waiting for anything costs requests. */
-function isFailingNow({ scene, versions }: Helm, survey: Survey): boolean {
+/**
+ * The routes send traffic to a version or a backend that is not there, or to a version whose last pods are being
+ * replaced under another label. Waiting for anything would cost requests.
+ */
+function cannotWait({ scene, versions }: Helm, survey: Survey): boolean {
   const made = scene.objects.filter((object) => isOurs(object, scene)).flatMap(stampsOf);
   const exists = (name: string): boolean => isUsersOwn(survey, name) || made.some((stamp) => stamp.name === name);
+  const isLeaving = (name: string): boolean =>
+    versions.some((one) => one.name === name && one.deployments.length === 0 && one.podSets.some(({ owner }) => owner));
   const stored = [
     ...survey.sightings.map((sighting) => sighting.stored),
     ...survey.generated.map((route) => routingIn(readRecord(route), scene.namespace, scene.name)),
@@ -79,7 +84,7 @@ function isFailingNow({ scene, versions }: Helm, survey: Survey): boolean {
   return stored.some((routing) =>
     routing?.weights.some(
       ({ version }) =>
-        !isReady(version, versions) || !routing.backends.some((one) => one.version === version && exists(one.name)),
+        !isReady(version, versions) || isLeaving(version) || !routing.backends.some((one) => one.version === version && exists(one.name)),
     ),
   );
 }
@@ -105,7 +110,7 @@ function steerProvider(helm: Helm, course: Course, survey: Survey, generations: 
   const needed = addressing.backends.filter(
     ({ version, name }) => named.includes(version) && !isUsersOwn(survey, name),
   );
-  const isUrgent = (): boolean => isFailingNow(helm, survey);
+  const isUrgent = (): boolean => cannotWait(helm, survey);
   const backendsAt = usableAt(
     needed.map(({ name }) => name),
     backends,
