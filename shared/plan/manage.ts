@@ -13,7 +13,7 @@ import { conditionsAhead, type Ramped, ramped } from './ramp.ts';
 import { followPods } from './relabel.ts';
 import { currentWeights, rememberedDecisions, type Situation } from './situation.ts';
 import { earliest, type Failure, type Plan, statusChange } from './snapshot.ts';
-import { trafficText, verdictOf, versionStatuses } from './status.ts';
+import { trafficText, verdictOf, versionStatuses, versionsAhead } from './status.ts';
 import { type Course, type Steering, steer } from './steer.ts';
 import { backendsOf } from './survey.ts';
 import { unreadinessOf, type Version } from './versions.ts';
@@ -200,6 +200,7 @@ export function manage(situation: Situation, split: Split): Plan {
       ...wanted.decisions,
       ...wanted.live,
       ...historyOf(split, wanted.asked, wanted.notes, now),
+      versions: versionsAhead(split, versions, now),
       conditions: conditionsAhead(split.status ?? {}, wanted, now),
     };
     return { changes: statusChange(split, ahead), wakeAt, isWaiting: true };

@@ -62,6 +62,19 @@ export function versionStatuses({ spec, status }: Split, traffic: Traffic, now: 
   });
 }
 
+/** The stored weights, with each version's present Deployments: the next relabel is recognised by those. */
+export function versionsAhead(split: Split, versions: Version[], now: number): VersionStatus[] {
+  const stored = split.status?.versions ?? [];
+  const present = versionStatuses(split, { versions, wanted: [], effective: [], unable: [] }, now);
+  return [
+    ...stored.map((one) => ({
+      ...one,
+      deployments: present.find(({ name }) => name === one.name)?.deployments ?? one.deployments,
+    })),
+    ...present.filter(({ name }) => !stored.some((one) => one.name === name)),
+  ];
+}
+
 export function trafficText(effective: Weights): string | undefined {
   return formatWeights(effective) || undefined;
 }

@@ -84,7 +84,9 @@ function cannotWait({ scene, versions }: Helm, survey: Survey): boolean {
   return stored.some((routing) =>
     routing?.weights.some(
       ({ version }) =>
-        !isReady(version, versions) || isLeaving(version) || !routing.backends.some((one) => one.version === version && exists(one.name)),
+        !isReady(version, versions) ||
+        isLeaving(version) ||
+        !routing.backends.some((one) => one.version === version && exists(one.name)),
     ),
   );
 }

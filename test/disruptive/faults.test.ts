@@ -37,7 +37,8 @@ test('no request fails, no acknowledged change is lost, and every Split converge
 }) => {
   await product.launch({ replicas: 2, flags: FLAGS });
   await runningSplit(ns, ['v1', 'v2']);
-  await ns.apply(service('batch'));
+  await ns.apply(service('batch'), deployment('batch', 'first', { name: 'batch', replicas: 0 }));
+  await ns.splitIs('batch', 'Pending');
   await ns.dividesAs({ v1: 100 });
   const load = ns.load();
   const { deploys, stop } = steadyDeploys(ns);
