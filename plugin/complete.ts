@@ -13,7 +13,7 @@ import { versionsOf } from './split/state.ts';
 
 /** The bits of the number that kubectl reads from the last line. */
 const DIRECTIVE = { files: 0, noSpace: 2, noFiles: 4 };
-const PATIENCE_MS = 3000;
+const PATIENCE_MS = 10_000;
 const CLUSTER_FLAGS = ['--namespace', '--context', '--kubeconfig', '--as', '--as-group'];
 
 interface Line {

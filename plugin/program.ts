@@ -43,6 +43,7 @@ export function buildProgram(context: Context): Command {
   const program = new Command(PROGRAM_NAME)
     .description('Split the traffic of a Service between its labelled Deployments.')
     .enablePositionalOptions()
+    .passThroughOptions()
     .exitOverride()
     .configureOutput({
       writeOut: (text) => stdout.write(text),

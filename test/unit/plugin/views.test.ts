@@ -119,6 +119,7 @@ test('a version is drained only when nothing leads to it, counted from the last 
 
 test.for([
   ['sett web', /Did you mean set/],
+  ['innit web --version v1', /unknown command/],
   ['set', /name the Service/],
   ['set web', /at least one weight/],
   ['set v2=20', /name the Service first/],
