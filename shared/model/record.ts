@@ -99,6 +99,8 @@ export interface Edits {
   added?: string[];
   /** For a provider that keeps the user's whole original instead of slots. */
   original?: unknown;
+  /** The destinations as the user spelled them, where `slots` holds them in another notation. */
+  spelled?: unknown;
   /** `|name|name|`: the destination names that the webhook's CEL condition guards while the server is down. */
   guarded?: string;
 }

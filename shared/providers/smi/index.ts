@@ -89,11 +89,11 @@ function rewrite(route: KubeObject, record: RouteRecord): Rewritten {
   const whole = inWholeNumbers(route);
   const services = record.services.map((routing) => withinUsersBackends(routing, route, record));
   const result = rewriteLists(smiDialect, whole, { ...record, services });
-  const asSpelled = sameJson(whole.spec, route.spec) ? record.edits.original : backendsOf(route);
+  const asSpelled = sameJson(whole.spec, route.spec) ? record.edits.spelled : backendsOf(route);
   if (result.record.edits.slots) {
-    return { ...result, record: { ...result.record, edits: { ...result.record.edits, original: asSpelled } } };
+    return { ...result, record: { ...result.record, edits: { ...result.record.edits, spelled: asSpelled } } };
   }
-  if (sameJson(result.route.spec, whole.spec) && record.edits.original === undefined) return { ...result, route };
+  if (sameJson(result.route.spec, whole.spec) && record.edits.spelled === undefined) return { ...result, route };
   // Weights that come back unchanged get the user's spelling again, where this API version allows it.
   const spelled = listOf(asSpelled as Backend[] | undefined);
   const isValid = route.apiVersion.endsWith('/v1alpha1') || spelled.every(({ weight }) => typeof weight === 'number');
