@@ -5,6 +5,7 @@ import { type PortProtocol, protocolOf, type ServicePort } from '../../model/wor
 import { withField } from '../lists/dialect.ts';
 import { type Need, type Scene, servedVersionOf } from '../provider.ts';
 import { type Destination, fullHost, type Rule, SECTIONS, VIRTUAL_SERVICES, type VirtualService } from './shapes.ts';
+import { subsetAudience } from './subsets.ts';
 
 /** Istio sniffs an unknown protocol, and falls back to tcp rules for a server name that no tls rule has. */
 const SECTIONS_BY_PROTOCOL: Record<PortProtocol, readonly string[]> = {
@@ -38,7 +39,12 @@ function meshRoute(scene: Scene, ports: ServicePort[]): VirtualService[] {
     if (section === 'tls') return { match: [{ port: port.port, sniHosts: [host] }], route };
     return scene.service?.spec?.ports?.length === 1 ? { route } : { match: [{ port: port.port }], route };
   };
-  let spec: NonNullable<VirtualService['spec']> = { hosts: [host] };
+  // A caller that sees the route and not its subsets would get 503s.
+  let spec = withField<NonNullable<VirtualService['spec']>, 'exportTo'>(
+    { hosts: [host] },
+    'exportTo',
+    subsetAudience(scene),
+  );
   for (const section of SECTIONS) {
     const carried = ports.filter((port) => SECTIONS_BY_PROTOCOL[protocolOf(port)].includes(section));
     const rules = carried.map((port) => rule(section, port));

@@ -20,7 +20,7 @@ import {
   VIRTUAL_SERVICES,
   type VirtualService,
 } from './shapes.ts';
-import { isExact, rulesHidingOurs, subsets } from './subsets.ts';
+import { isExact, rulesHidingOurs, subsetAudience, subsets } from './subsets.ts';
 
 const WILDCARD_RULES_KEY = 'istio-wildcard-rules';
 
@@ -102,12 +102,30 @@ function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage |
   };
 }
 
+/** We cannot tell whether anyone calls from outside the audience, so this only earns a warning. */
+function audienceFindings(scene: Scene, routes: VirtualService[]): Finding[] {
+  const audience = subsetAudience(scene)?.map((name) => (name === '.' ? scene.namespace : name));
+  if (!audience) return [];
+  return routes
+    .filter(({ spec, metadata }) =>
+      (spec?.exportTo?.length ? spec.exportTo : ['*']).some(
+        (name) => !audience.includes(name === '.' ? (metadata.namespace ?? '') : name),
+      ),
+    )
+    .map(({ metadata }) => ({
+      severity: 'Warning',
+      reason: 'SubsetsHidden',
+      message: `Your DestinationRule exports this Service's subsets only to ${audience.join(', ')}, so callers and gateways elsewhere get 503s from VirtualService ${metadata.name}. Give both the same exportTo.`,
+    }));
+}
+
 /** A wildcard rule elsewhere is no sign that its namespace calls this Service, so it only earns a warning. */
-function review(scene: Scene): Finding[] {
+function review(scene: Scene, routes: KubeObject[]): Finding[] {
   const needed = subsets.address(scene).backends.map(({ name }) => name);
-  return harmfulRules(scene, needed)
+  const hiding = harmfulRules(scene, needed)
     .filter((rule) => !isExact(rule, scene))
-    .map((rule) => ({ severity: 'Warning', reason: 'SubsetsHidden', message: `${hidingMessage(rule)}.` }));
+    .map((rule): Finding => ({ severity: 'Warning', reason: 'SubsetsHidden', message: `${hidingMessage(rule)}.` }));
+  return [...hiding, ...audienceFindings(scene, routes as VirtualService[])];
 }
 
 export const istio: Provider = {

@@ -46,7 +46,7 @@ export interface Rule {
 }
 
 export type VirtualService = KubeObject<
-  { hosts?: string[]; gateways?: string[] } & Partial<Record<(typeof SECTIONS)[number], Rule[]>>
+  { hosts?: string[]; gateways?: string[]; exportTo?: string[] } & Partial<Record<(typeof SECTIONS)[number], Rule[]>>
 >;
 
 export interface Subset {

@@ -61,6 +61,12 @@ function surroundingsOf(scene: Scene): Surroundings {
   return { merged, hidden: local[0] ?? general.find(inRoot) };
 }
 
+/** The namespaces that see our subsets, where that is not all of them: ours must be exported as the user's rule is. */
+export function subsetAudience(scene: Scene): string[] | undefined {
+  const exportTo = surroundingsOf(scene).merged[0]?.spec?.exportTo;
+  return exportTo?.length && !exportTo.includes('*') ? exportTo : undefined;
+}
+
 /** Rules that some callers find before ours, so that they do not see our subsets. */
 export function rulesHidingOurs(scene: Scene): DestinationRule[] {
   return usersRules(scene).filter((rule) => {
