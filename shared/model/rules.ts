@@ -53,8 +53,20 @@ export function satisfies(value: string, condition: Omit<Condition, 'name'>): bo
   return regex === undefined ? value === condition.value : !regexFault(regex) && RE2JS.matches(regex, value);
 }
 
-const REGEX_TOKEN = /\\Q.*?\\E|\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|./gsu;
+const REGEX_TOKEN = /\\Q.*?\\E|\\[pPx]\{[^}]*\}|\\[pP][A-Z]|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|./gsu;
 const ANCHORS = new Set(['^', '$', '\\A', '\\z']);
+
+/** The printable ASCII characters, which are all that a cookie may hold, that a class takes besides the semicolon. */
+function withoutSemicolon(characterClass: string): string {
+  const pattern = RE2JS.compile(characterClass);
+  const mask = Array.from({ length: 0x7f }, (_, code) =>
+    Number(code >= 0x20 && code !== 0x3b && pattern.matches(String.fromCharCode(code))),
+  ).join('');
+  const ranges = [...mask.matchAll(/1+/g)].map(
+    ({ index, 0: run }) => `\\x${index.toString(16)}-\\x${(index + run.length - 1).toString(16)}`,
+  );
+  return ranges.length > 0 ? `[${ranges.join('')}]` : characterClass;
+}
 
 /** The pattern as it must stand inside a Cookie header: without anchors, and unable to run on into the next cookie. */
 function withinOneCookie(regex: string): string {
@@ -62,7 +74,8 @@ function withinOneCookie(regex: string): string {
     if (ANCHORS.has(token)) return '(?:)';
     if (token === '.') return '[^;]';
     if (/^\\[SDW]$/.test(token)) return `[^;${token.toLowerCase()}]`;
-    return token.startsWith('[^') ? `${token.slice(0, -1).replace(/(?<!\\)-$/, '\\-')};]` : token;
+    if (token.startsWith('[^')) return `${token.slice(0, -1).replace(/(?<!\\)-$/, '\\-')};]`;
+    return /^(\[|\\[pP])/.test(token) && satisfies(';', { regex: token }) ? withoutSemicolon(token) : token;
   });
 }
 
