@@ -1,6 +1,7 @@
 import { sameJson } from '../../model/json.ts';
 import { backendName, type Dialect, listOf, reachByName, withField } from '../lists/dialect.ts';
 import { EVERY_PATH, narrowRule } from './narrow.ts';
+import { overtakes } from './precedence.ts';
 import { type BackendRef, type Filter, isServiceBackend, type NamedValue, type Route, type Rule } from './shapes.ts';
 
 const RESPONSE_HEADERS = 'ResponseHeaderModifier';
@@ -19,8 +20,8 @@ function withAddedHeaders(backend: BackendRef, change: (added: NamedValue[]) => 
 }
 
 export const gatewayDialect: Dialect<Rule, BackendRef> = {
-  limits: { weight: 1_000_000, destinations: 16, rules: 16 },
-  ranksBySpecificity: true,
+  limits: { weight: 1_000_000, destinations: 16, rules: 16, matches: 128 },
+  overtakes,
 
   sections: (route) => [{ name: 'rules', rules: listOf((route as Route).spec?.rules), seesRequests: true }],
   withSection: (route, _name, rules) => ({ ...route, spec: { ...(route as Route).spec, rules } }),

@@ -9,7 +9,7 @@ type Path = NonNullable<RouteMatch['path']>;
 
 export const EVERY_PATH = { type: 'PathPrefix', value: '/' };
 
-function matchesOf(rule: Rule): RouteMatch[] {
+export function matchesOf(rule: Rule): RouteMatch[] {
   return listOf(rule.matches).length > 0 ? listOf(rule.matches) : [{}];
 }
 
@@ -22,10 +22,11 @@ function withConditions(
   for (const condition of ours) {
     const { name, value = '', regex } = condition;
     // Implementations differ on whether a pattern must cover the value. Anchors make them agree.
+    // The API refuses an empty value, so that becomes a pattern too.
     const written =
-      regex === undefined
+      regex === undefined && value !== ''
         ? { type: 'Exact', name, value }
-        : { type: 'RegularExpression', name, value: anchored(regex) };
+        : { type: 'RegularExpression', name, value: anchored(regex ?? '') };
     const index = theirs.findIndex((entry) => fold(entry.name) === name);
     const rival = theirs[index];
     const mine = textMatchOf(condition);

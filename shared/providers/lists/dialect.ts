@@ -54,11 +54,20 @@ export interface RelayRequest<Destination> {
   mirror?: Destination;
 }
 
+/** A rule and its place in the list. */
+export interface Placed<Rule> {
+  rule: Rule;
+  place: number;
+}
+
 export interface Dialect<Rule, Destination> {
-  /** The most that the API takes: one weight, the destinations of a rule, the rules of a section. */
-  limits: { weight: number; destinations?: number; rules?: number };
-  /** More conditions win over an earlier place in the list. */
-  ranksBySpecificity?: boolean;
+  /** The most that the API takes: one weight, the destinations of a rule, the rules of a section, their matches. */
+  limits: { weight: number; destinations?: number; rules?: number; matches?: number };
+  /**
+   * For APIs in which more conditions win over an earlier place in the list: `added`, a narrowed copy of `owner`, would
+   * take requests that `rival` wins from `owner`.
+   */
+  overtakes?(added: Placed<Rule>, owner: Placed<Rule>, rival: Placed<Rule>): boolean;
 
   sections(route: KubeObject): Section<Rule>[];
   withSection(route: KubeObject, name: string, rules: Rule[]): KubeObject;

@@ -38,10 +38,22 @@ interface Located<Rule> {
   slot?: Slot;
 }
 
-function withoutOurRules<Rule, D>(job: Job<Rule, D>, section: Section<Rule>, added: string[]): Located<Rule>[] {
+function withoutOurRules<Rule, D>(job: Job<Rule, D>, section: Section<Rule>, edits: Edits): Located<Rule>[] {
+  const { dialect } = job;
+  const { added = [], slots = [] } = edits;
+  const marks = added.length === 0 ? [] : section.rules.map((rule) => addedRuleMark(dialect, section.name, rule));
+  // A rule for a wider path adds no condition, so when its version has all the weight it equals the user's below it.
+  const isUsersTwin = (rule: Rule, index: number): boolean => {
+    const [match, written] = [
+      fingerprint([section.name, dialect.matchOf(rule)]),
+      fingerprint(dialect.destinationsOf(rule)),
+    ];
+    const isLast = marks.lastIndexOf(marks[index] ?? '') === index;
+    return isLast && slots.some((slot) => slot.rule.startsWith(match) && slot.written === written);
+  };
   const occurrences = new Map<string, number>();
   return section.rules
-    .filter((rule) => added.length === 0 || !added.includes(addedRuleMark(job.dialect, section.name, rule)))
+    .filter((rule, index) => !added.includes(marks[index] ?? '') || isUsersTwin(rule, index))
     .map((stored) => {
       const match = fingerprint([section.name, job.dialect.matchOf(stored)]);
       const occurrence = occurrences.get(match) ?? 0;
@@ -197,7 +209,7 @@ function recoverRule<Rule, D>(job: Job<Rule, D>, { key, stored, slot }: Located<
 export function recover<Rule, D>(job: Job<Rule, D>, edits: Edits): Section<UserRule<Rule>>[] {
   const sections = job.dialect
     .sections(job.route)
-    .map((section) => ({ ...section, rules: withoutOurRules(job, section, edits.added ?? []) }));
+    .map((section) => ({ ...section, rules: withoutOurRules(job, section, edits) }));
   assignSlots(
     job,
     sections.flatMap(({ rules }) => rules),

@@ -9,6 +9,7 @@ import { RewriteError, type Rewritten } from '../provider.ts';
 import type { Dialect, Section } from './dialect.ts';
 import { type Entry, entriesOf, type Group, groupsOf, type Job, versionOf } from './entries.ts';
 import { type Division, destinationFor, divide, expand, handBack } from './expand.ts';
+import { type Addition, reinstatements } from './precedence.ts';
 import { addedRuleMark, recover, type UserRule, versionMark } from './recover.ts';
 import { throughRelay } from './relays.ts';
 
@@ -24,28 +25,47 @@ interface Ledger {
 interface Work<Rule, D> extends Job<Rule, D> {
   ledger: Ledger;
   section: Section<UserRule<Rule>>;
+  additions: Addition<Rule>[];
+  /** What the route has no room for. */
+  without: Feature[];
 }
 
 interface Shadow {
   label: string;
   version: string;
   match: Match;
+  /** One match that covers this and others like it. */
+  family?: Match;
 }
 
+type Feature = 'sticky' | 'rules';
+
+/** What is left out, in turn, until a route is within its API's limits. The weights must go on whatever else does not. */
+const RETREATS: Feature[][] = [[], ['sticky'], ['sticky', 'rules']];
+
+class NoRoom extends RewriteError {}
+
 /** The matches that send requests to one version, in the order in which they must be tried. */
-function shadowsOf(routing: Routing, dialect: Dialect<unknown, unknown>): Shadow[] {
-  const { rules = [], sticky, weights } = routing;
+function shadowsOf<Rule, D>(routing: Routing, { dialect, without }: Work<Rule, D>): Shadow[] {
+  const { sticky, weights } = routing;
+  const rules = without.includes('rules') ? [] : (routing.rules ?? []);
   const shadows = rules.map(({ name, version, match }) => ({ label: name, version, match }));
-  if (!sticky || !dialect.cookies) return shadows;
+  if (!sticky || !dialect.cookies || without.includes('sticky')) return shadows;
+  const anyCookie = { cookies: [{ name: sticky.cookie, regex: '.*' }] };
   // Where conditions outrank order, the cookie would beat a rule that has no header. Such a rule is repeated with one.
   const reinforced = shadows
-    .filter(({ match }) => dialect.ranksBySpecificity && !match.method && headerConditions(match).length === 0)
-    .map((shadow) => ({ ...shadow, match: { ...shadow.match, cookies: [{ name: sticky.cookie, regex: '.*' }] } }));
+    .filter(({ match }) => dialect.overtakes !== undefined && !match.method && headerConditions(match).length === 0)
+    .map((shadow) => ({ ...shadow, match: { ...shadow.match, ...anyCookie } }));
   const held = weights.length < 2 ? [] : weights;
   return [
     ...shadows,
     ...(held.length > 0 ? reinforced : []),
-    ...held.map(({ version }) => ({ label: `sticky-${version}`, version, match: stickyMatch(sticky, version) })),
+    ...held.map(({ version }) => ({
+      label: `sticky-${version}`,
+      version,
+      match: stickyMatch(sticky, version),
+      family: anyCookie,
+    })),
   ];
 }
 
@@ -55,7 +75,7 @@ function divisionsOf<Rule, D>(
   groups: Group<D>[],
   only?: { routing: Routing; version: string },
 ): Division<D>[] {
-  const { cookies } = work.dialect;
+  const cookies = work.without.includes('sticky') ? undefined : work.dialect.cookies;
   const divisions = groups.map((group) => {
     const { weights, sticky } = group.routing;
     if (only?.routing === group.routing) return divide(work, group, everythingTo(only.version, totalOf(weights)));
@@ -102,9 +122,9 @@ function shadowRules<Rule, D>(
   const { dialect, route, section, ledger } = work;
   if (!section.seesRequests) return [];
   const shadows = routingsOf(groups).flatMap((routing) =>
-    shadowsOf(routing, dialect).map((shadow) => ({ ...shadow, routing })),
+    shadowsOf(routing, work).map((shadow) => ({ ...shadow, routing })),
   );
-  return shadows.flatMap(({ label, version, match, routing }, index) => {
+  return shadows.flatMap(({ label, version, match, family = match, routing }, index) => {
     const outranking = shadows.slice(0, index).map((earlier) => earlier.match);
     const siblings = section.rules.filter((other) => other !== owner).map((other) => other.rule);
     const narrowed = dialect.narrow?.(rule, match, { route, siblings, label, outranking }) ?? { rules: [] };
@@ -120,6 +140,10 @@ function shadowRules<Rule, D>(
     if (fresh.length < narrowed.rules.length) omit('the route has a rule of its own for the same requests');
     if (fresh.length === 0) return [];
     const { list } = expand(work, entries, divisionsOf(work, groups, { routing, version }));
+    const place = section.rules.indexOf(owner);
+    for (const added of routing.leave ? [] : fresh) {
+      work.additions.push({ added: { rule: added, place }, owner: { rule, place }, routing, label, match: family });
+    }
     return fresh.map((added) => dialect.withDestinations(added, list));
   });
 }
@@ -198,7 +222,35 @@ function guardedNames(routings: Routing[]): string {
   return `|${[...new Set(names)].join('|')}|`;
 }
 
-export function rewriteLists<Rule, D>(dialect: Dialect<Rule, D>, route: KubeObject, record: RouteRecord): Rewritten {
+function rewriteSection<Rule, D>(work: Work<Rule, D>): Rule[] {
+  const { dialect, section, ledger } = work;
+  const blocks = section.rules.map((owner) => rewriteRule(work, owner));
+  const users = section.rules.map(({ rule, claimed }, place) => ({
+    rule: blocks[place]?.at(-1) ?? rule,
+    place,
+    routings: routingsOf(groupsOf(entriesOf(work, dialect.destinationsOf(rule)), work.routings, claimed)),
+  }));
+  const { rules: repeated, unresolved } = reinstatements(work, users, work.additions);
+  ledger.added.push(...repeated.map((rule) => addedRuleMark(dialect, section.name, rule)));
+  for (const { routing, label } of unresolved) {
+    const message = `${label} also takes requests from another rule, whose pattern cannot be combined with it`;
+    ledger.omissions.push({ service: subjectOf(routing), message });
+  }
+  const rules = [...repeated, ...blocks.flat()];
+  const sizes = { rules: rules.length, matches: rules.flatMap((rule) => dialect.matchOf(rule)).length };
+  for (const what of rules.length > section.rules.length ? (['rules', 'matches'] as const) : []) {
+    const most = dialect.limits[what] ?? Infinity;
+    if (sizes[what] > most) throw new NoRoom(`it would need ${sizes[what]} ${what}, and its API allows ${most}`);
+  }
+  return rules;
+}
+
+function rewriteWithout<Rule, D>(
+  dialect: Dialect<Rule, D>,
+  route: KubeObject,
+  record: RouteRecord,
+  without: Feature[],
+): Rewritten {
   const services = record.services.filter(({ leave }) => !leave).map(({ takeOver: _order, ...routing }) => routing);
   if (record.services.every(({ leave }) => leave === 'keep')) {
     return { route, record: { ...record, services, edits: {} }, overridden: [], omissions: [] };
@@ -207,13 +259,7 @@ export function rewriteLists<Rule, D>(dialect: Dialect<Rule, D>, route: KubeObje
   const ledger: Ledger = { slots: [], pins: [], added: [], overridden: new Set(), omissions: [] };
   let result = route;
   for (const section of recover(job, record.edits)) {
-    const rules = section.rules.flatMap((owner) => rewriteRule({ ...job, ledger, section }, owner));
-    const most = dialect.limits.rules ?? Infinity;
-    if (rules.length > most && rules.length > section.rules.length) {
-      throw new RewriteError(
-        `it would need ${rules.length} rules, and its API allows ${most}. Remove a rule or stickiness, or divide the route`,
-      );
-    }
+    const rules = rewriteSection({ ...job, ledger, section, additions: [], without });
     if (rules.length > 0) result = dialect.withSection(result, section.name, rules);
   }
   const edits = {
@@ -228,4 +274,27 @@ export function rewriteLists<Rule, D>(dialect: Dialect<Rule, D>, route: KubeObje
     overridden: [...ledger.overridden],
     omissions: ledger.omissions,
   };
+}
+
+export function rewriteLists<Rule, D>(dialect: Dialect<Rule, D>, route: KubeObject, record: RouteRecord): Rewritten {
+  let cause = '';
+  for (const without of RETREATS) {
+    try {
+      const rewritten = rewriteWithout(dialect, route, record, without);
+      const refusals = record.services.flatMap((routing) =>
+        without
+          .filter((feature) => routing[feature] && !routing.leave)
+          .map((feature) => ({
+            service: subjectOf(routing),
+            message: `spec.${feature} is left out: ${cause}. Remove a rule or stickiness, or divide the route`,
+            finding: { severity: 'Degraded' as const, reason: 'Unsupported' },
+          })),
+      );
+      return { ...rewritten, omissions: [...rewritten.omissions, ...refusals] };
+    } catch (error) {
+      if (!(error instanceof NoRoom)) throw error;
+      cause = error.message;
+    }
+  }
+  throw new RewriteError(cause);
 }

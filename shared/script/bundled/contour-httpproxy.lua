@@ -70,7 +70,8 @@ local function routeFor(rule, route)
     end
     table.insert(conditions, added)
   end
-  local services = divided(route.services, { { service = rule.service, weight = total } })
+  local services = route.services
+  if first(services, isOurs) then services = divided(services, { { service = rule.service, weight = total } }) end
   return with(route, { conditions = conditions, services = services })
 end
 
@@ -80,6 +81,16 @@ local function addMirror(route, model)
   else
     table.insert(route.services, with(model, { name = mirror.service, mirror = true, weight = mirror.percent }))
   end
+end
+
+local function prefixOf(route)
+  local condition = first(route.conditions, function(own) return own.prefix end)
+  return condition and condition.prefix or '/'
+end
+
+local splitPrefixes = {}
+for _, route in ipairs(spec.routes or {}) do
+  if first(route.services, isOurs) then splitPrefixes[prefixOf(route)] = true end
 end
 
 local routes = {}
@@ -92,6 +103,12 @@ for _, route in ipairs(spec.routes or {}) do
     end
     route.services = divided(route.services, versions)
     if mirror then addMirror(route, ours) end
+  elseif splitPrefixes[prefixOf(route)] and first(route.conditions, function(own) return own.header or own.queryParameter end) then
+    -- A rule's conditions could outrank this route's, so it gets them too and keeps its requests.
+    for _, rule in ipairs(rules) do
+      local added = routeFor(rule, route)
+      if added then table.insert(routes, added) end
+    end
   end
   table.insert(routes, route)
 end
