@@ -1,7 +1,8 @@
 /** Every provider does the same things, in objects that the API server stores and that its mesh would accept. */
 import { describe, test as offline } from 'vitest';
 import { PROVIDERS } from '../../shared/providers/registry.ts';
-import { deployment, eventually, service, split, test } from '../support/cluster.ts';
+import { deployment, eventually, service, split, test as clusterTest } from '../support/cluster.ts';
+import { defineKind } from '../support/scripts.ts';
 import { problemsOf } from './meshes/mesh.ts';
 import { ROWS, requestTo } from './rows.ts';
 
@@ -40,6 +41,17 @@ offline('every provider has a row', ({ expect }) => {
 
 describe.for(ROWS)('$provider', (row) => {
   const chosen = { providers: [row.provider], ...row.spec };
+  const test = clusterTest.extend({
+    // The sandbox has no CRDs for a script's kind.
+    targetKinds: [
+      async ({ sandbox }, use) => {
+        for (const { apiVersion, kind } of row.spec?.targets ?? [])
+          await defineKind(sandbox, kind, apiVersion.split('/')[0]);
+        await use(undefined);
+      },
+      { auto: true },
+    ],
+  });
 
   test('adopts a route, keeps it through a failover and a re-apply, and gives it back', async ({ ns, expect }) => {
     const { site, stored, read, divides, change, weights } = stage(row, ns, expect, row.callee);

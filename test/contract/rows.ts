@@ -242,4 +242,4 @@ export const scriptRow: Row = {
   mendsLate: true,
 };
 
-export const ROWS: Row[] = [istioRow, gatewayRow, scriptRow];
+export const ROWS: Row[] = [istioRow, gatewayRow, smiRow, glooRow, traefikRow, scriptRow];

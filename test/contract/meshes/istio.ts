@@ -187,6 +187,9 @@ export const istio: Mesh = {
     const routes = routesIn(objects).filter(
       ({ spec, metadata }) =>
         serves(spec.gateways ?? ['mesh'], request) &&
+        (spec.exportTo ?? ['*']).some((to: string) =>
+          ['*', request.from ?? request.namespace].includes(to === '.' ? metadata.namespace : to),
+        ) &&
         spec.hosts?.some((name: string) => takes(qualified(name, metadata.namespace), host)),
     );
     // Sidecars use the oldest alone. A gateway joins them, and moves the catch-all rules to the end.
