@@ -106,10 +106,12 @@ export class Referee {
 
   #checkNewNames(before, after, write) {
     const { world } = this;
-    // Waiting would only prolong the failures.
+    // Waiting would only prolong the failures, also those of a generated route, which the status speaks for.
+    const carried = (world.get('Split')?.status?.versions ?? []).filter(({ effectiveWeight }) => effectiveWeight > 0);
+    const inRoutes = [...Object.keys(before.shares), ...carried.map(({ name }) => name)];
     const wasFailing =
       this.#deletedByUser.size > 0 ||
-      Object.keys(before.shares).some((name) => /^\d/.test(name) || this.#wereUnready.has(name));
+      inRoutes.some((name) => /^\d/.test(name) || this.#wereUnready.has(name));
     for (const backend of after.named.filter((name) => !before.named.includes(name))) {
       if (this.#deletedByUser.has(backend) || (backend === 'Service prod/shop' && this.#wasVacant)) continue;
       expect(after.defined, `${write}, a route names what does not exist`).toContain(backend);
