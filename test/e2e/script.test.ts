@@ -160,7 +160,6 @@ test('the bundled script splits an HTTPProxy three ways, in a dry run, by the se
   ns,
   expect,
 }) => {
-  await defineKind(ns.sandbox, 'HTTPProxy', 'projectcontour.io');
   const proxy = {
     apiVersion: 'projectcontour.io/v1',
     kind: 'HTTPProxy',
