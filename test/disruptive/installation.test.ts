@@ -182,6 +182,8 @@ test('--watch-namespaces narrows the rights, the webhook and the controller, whi
   await eventually(async () => !(await may(sandbox, serverUser, 'list deployments.apps')));
   await eventually(async () => (await product.log()).includes(`"watchNamespaces":["${ns.name}"]`));
   expect(await may(sandbox, serverUser, 'list services', outside.name)).toBe(false);
+  // A watched namespace in which it has no rights, as when one has been deleted, must not hold the others up.
+  await product.launch({ flags: ['--watch-namespaces', `${ns.name},deleted`] });
   await product.launch();
 
   const untouched = await outside.apply(service('web'), deployment('web', 'v1'));

@@ -31,7 +31,8 @@ interface Watch {
   resource: Resource;
   informers: Informer[];
   stop: AbortController;
-  isSynced: boolean;
+  /** The namespaces that have not been listed yet. Undefined stands for the whole cluster. */
+  unlisted: Set<string | undefined>;
   /** The API server has said that it does not serve the resource. */
   isGone: boolean;
   /** Why a script's kind cannot be listed. Its rights are the operator's to grant, so nothing waits for it. */
@@ -51,6 +52,8 @@ export class ClusterCache {
   #watches: Watch[] = [];
   /** Those whose kinds are being watched. */
   #scripts: Script[] = [];
+  /** Watched namespaces in which we have no rights, as when one has been deleted. The others do not wait for them. */
+  readonly #forbidden = new Set<string | undefined>();
   #hasDiscovered = false;
   #markSynced = (): void => {};
 
@@ -86,6 +89,12 @@ export class ClusterCache {
     for (const { stop } of this.#watches) stop.abort();
   }
 
+  /** Whether snapshots of this namespace are whole. */
+  covers(namespace: string): boolean {
+    const { watchNamespaces } = this.index.settings;
+    return watchNamespaces.length === 0 || (watchNamespaces.includes(namespace) && !this.#forbidden.has(namespace));
+  }
+
   /** Takes in the API server's answer to a read or a write, so that the next snapshot is not stale. */
   remember(object: KubeObject): void {
     for (const informer of this.#informersOf(object)) informer.remember(object);
@@ -119,7 +128,7 @@ export class ClusterCache {
 
   /** Kinds that arrive together are published together: a provider must not see its routes without its other objects. */
   #publish(): void {
-    if (!this.#hasDiscovered || !this.#watches.every(({ isSynced, failure }) => isSynced || failure)) return;
+    if (!this.#hasDiscovered || !this.#watches.every((watch) => this.#isListed(watch) || watch.failure)) return;
     const unlisted = this.#watches.flatMap(({ resource, failure }) => (failure ? [{ resource, cause: failure }] : []));
     const catalog = { scripts: this.#scripts, unlisted };
     if (!sameJson(catalog, this.index.catalog)) {
@@ -127,7 +136,7 @@ export class ClusterCache {
       this.listener?.changed([SCRIPTS_KEY], undefined, undefined);
     }
     const resources = this.#watches
-      .flatMap(({ resource, isSynced }) => (isSynced ? [resource] : []))
+      .flatMap((watch) => (this.#isListed(watch) ? [watch.resource] : []))
       .filter((one) => !CORE_RESOURCES.includes(one));
     if (this.isSynced && sameJson(resources, this.resources)) return;
     this.resources = resources;
@@ -137,35 +146,54 @@ export class ClusterCache {
     this.listener?.resourcesChanged();
   }
 
+  #isListed({ unlisted }: Watch): boolean {
+    return [...unlisted].every((namespace) => this.#forbidden.has(namespace));
+  }
+
   #watch(resource: Resource): void {
     const { watchNamespaces, versionLabel } = this.index.settings;
-    const isScripted = ![...CORE_RESOURCES, ...PROVIDER_KINDS].some((kind) => sameKind(kind, resource));
-    const watch: Watch = { resource, informers: [], stop: new AbortController(), isSynced: false, isGone: false };
-    watch.informers = (watchNamespaces.length > 0 ? watchNamespaces : [undefined]).map(
-      (namespace) =>
-        new Informer(this.#client, {
-          resource,
-          namespace,
-          fieldSelector: resource === PODS ? RUNNING_PODS : undefined,
-          trim: (object: KubeObject) => trim(object, versionLabel),
-          onChange: (before, after) => this.#changed(before, after),
-          onError: (error) => {
-            watch.isGone ||= hasStatus(error, 404);
-            if (watch.failure) return;
-            this.#log.warn({ kind: resource.kind, namespace, cause: messageOf(error) }, 'cannot watch');
-            if (!isScripted || watch.isSynced) return;
-            watch.failure = messageOf(error);
-            this.#publish();
-          },
-        }),
-    );
+    const namespaces = watchNamespaces.length > 0 ? watchNamespaces : [undefined];
+    const watch: Watch = {
+      resource,
+      informers: [],
+      stop: new AbortController(),
+      unlisted: new Set(namespaces),
+      isGone: false,
+    };
     this.#watches.push(watch);
-    for (const informer of watch.informers) void informer.run(watch.stop.signal);
-    void Promise.all(watch.informers.map(({ synced }) => synced)).then(() => {
-      watch.isSynced = true;
-      watch.failure = undefined;
-      this.#publish();
-    });
+    for (const namespace of namespaces) {
+      const informer = new Informer(this.#client, {
+        resource,
+        namespace,
+        fieldSelector: resource === PODS ? RUNNING_PODS : undefined,
+        trim: (object: KubeObject) => trim(object, versionLabel),
+        onChange: (before, after) => this.#changed(before, after),
+        onError: (error) => this.#failed(watch, namespace, error),
+      });
+      watch.informers.push(informer);
+      void informer.run(watch.stop.signal);
+      void informer.synced.then(() => this.#listed(watch, namespace));
+    }
+  }
+
+  #listed(watch: Watch, namespace: string | undefined): void {
+    watch.unlisted.delete(namespace);
+    if (this.#isListed(watch)) watch.failure = undefined;
+    const isWhole = this.#watches.every(({ unlisted, failure }) => failure !== undefined || !unlisted.has(namespace));
+    if (isWhole && this.#forbidden.delete(namespace) && this.isSynced) this.listener?.resourcesChanged();
+    this.#publish();
+  }
+
+  #failed(watch: Watch, namespace: string | undefined, error: unknown): void {
+    const { resource } = watch;
+    watch.isGone ||= hasStatus(error, 404);
+    if (watch.failure) return;
+    this.#log.warn({ kind: resource.kind, namespace, cause: messageOf(error) }, 'cannot watch');
+    if (!watch.unlisted.has(namespace)) return;
+    const isScripted = ![...CORE_RESOURCES, ...PROVIDER_KINDS].some((kind) => sameKind(kind, resource));
+    if (!isScripted && namespace !== undefined && hasStatus(error, 403)) this.#forbidden.add(namespace);
+    else if (isScripted && !this.#forbidden.has(namespace)) watch.failure = messageOf(error);
+    this.#publish();
   }
 
   #changed(before: KubeObject | undefined, after: KubeObject | undefined): void {

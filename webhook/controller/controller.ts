@@ -85,10 +85,7 @@ export class Controller {
 
   #watched(key: string): Subject | undefined {
     const subject = subjectOfKey(key);
-    const { watchNamespaces } = this.#options.cache.index.settings;
-    return subject && (watchNamespaces.length === 0 || watchNamespaces.includes(subject.namespace))
-      ? subject
-      : undefined;
+    return subject && this.#options.cache.covers(subject.namespace) ? subject : undefined;
   }
 
   /** Whatever happens to a Split that carries traffic may be a person's change or a failover, so it is urgent. */
