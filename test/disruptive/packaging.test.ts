@@ -7,8 +7,9 @@ import { answers, Daemon } from '../sandbox/daemon.ts';
 import { freePort } from '../sandbox/ports.ts';
 import { projectRoot } from '../sandbox/programs.ts';
 import { deployment, httpRoute, productNamespace, service, test } from '../support/cluster.ts';
+import { startRegistry } from '../support/registry.ts';
 
-const NPM_TIMEOUT_MS = 400_000;
+const NPM_TIMEOUT_MS = 200_000;
 
 /** Runs this server in place of the shared one, and shifts real traffic with this plugin. */
 async function mainJob(ns, plugin: string, [command, ...args]: string[], env = {}) {
@@ -37,11 +38,18 @@ async function mainJob(ns, plugin: string, [command, ...args]: string[], env = {
 
 test('npm installs the tarball, and the git repository both in a project and globally', {
   timeout: 2 * NPM_TIMEOUT_MS,
-}, async ({ sandbox, product: _restarted, newNamespace, expect }) => {
+}, async ({ sandbox, product: _restarted, newNamespace, expect, onTestFinished }) => {
+  const registry = await startRegistry();
+  onTestFinished(registry.stop);
   const folder = fs.mkdtempSync(sandbox.workspace.path('npm-'));
   const at = (...parts: string[]) => join(folder, ...parts);
   // The settings of the `npm test` that runs us must not steer these installs.
-  const env = { npm_config_local_prefix: undefined, npm_config_prefer_offline: 'true', npm_config_audit: 'false' };
+  const env = {
+    npm_config_local_prefix: undefined,
+    npm_config_registry: registry.url,
+    npm_config_audit: 'false',
+    npm_config_update_notifier: 'false',
+  };
   const run = (program: string, args: string[], cwd = folder) =>
     sandbox.run(program, args, { cwd, env, timeout: NPM_TIMEOUT_MS }).ok();
 
