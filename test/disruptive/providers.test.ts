@@ -53,3 +53,24 @@ test('with the server down, Traefik, SMI and Gloo routes keep their weights, and
   const [route] = (await ns.get('RouteTable', 'web')).spec.routes;
   expect(route.routeAction.multi.destinations).toMatchObject([{ weight: 50 }, { weight: 50 }]);
 });
+
+test('spec.expose is refused for a gateway or entry point that is not on the allow-list', async ({
+  ns,
+  product,
+  expect,
+}) => {
+  await product.install(['--allow-hosts', '*.test', '--allow-gateways', 'gateway/*,web']);
+  await product.launch();
+  await ns.apply(service('web'), deployment('web', 'v1'));
+  for (const [provider, attachment, refused] of [
+    ['istio', { gateways: ['istio-system/private'] }, 'istio-system/private'],
+    ['gateway-api', { gateways: ['own'] }, `${ns.name}/own`],
+    ['traefik', { entryPoints: ['admin'] }, 'admin'],
+  ] as const) {
+    await ns.apply(split('web', { v1: 100 }, { providers: [provider], expose: { hosts: [ns.host], ...attachment } }));
+    expect((await ns.splitIs('web', 'Degraded')).status.message).toContain(`${refused} is not on the allow-list`);
+    for (const kind of ['VirtualService', 'HTTPRoute', 'IngressRoute']) {
+      expect(await ns.find(kind, 'web.ingress-trafficsplit')).toBeUndefined();
+    }
+  }
+});

@@ -254,3 +254,59 @@ test('Traefik follows a Split whose Istio side cannot, and the status says which
   await ns.splitIs('web');
   expect((await ns.get('VirtualService', 'web')).spec.http[0].route).toMatchObject([{ weight: 70 }, { weight: 30 }]);
 });
+
+test("a pin is taken over, and the user's edits beside our reference survive suspension and release", async ({
+  ns,
+  expect,
+}) => {
+  const host = `Host(\`${ns.host}\`)`;
+  const pinned = { name: 'web-v1', port: 80 };
+  await ns.apply(
+    service('web', { name: 'web-v1', selector: { app: 'web', serviceVersion: 'v1' } }),
+    ingressRoute('web', ns.host, { routes: [route(host, [pinned]), route(`${host} && Path(\`/a\`)`, [WEB])] }),
+  );
+  await start(ns, { v1: 100, v2: 0 }, {});
+  await ns.rolledOut();
+  await ns.plugin('init web --take-over').ok();
+  await ns.plugin('set web v2=50').ok();
+  await ns.dividesAs({ v1: 50, v2: 50 });
+
+  await ns.plugin('suspend web').ok();
+  const edit = [{ op: 'add', path: '/spec/routes/1/services/-', value: { ...pinned, weight: 1 } }];
+  await ns.kubectl(['patch', 'ingressroute', 'web', '--type=json', '-p', JSON.stringify(edit)]).ok();
+  await ns.dividesAs({ v1: 75, v2: 25 }, { path: '/a' });
+  await ns.plugin('resume web').ok();
+  await ns.plugin('set web v1=100').ok();
+  await optOut(ns);
+  await eventually(async () =>
+    expect((await ns.get('IngressRoute', 'web')).spec.routes).toEqual([
+      route(host, [pinned]),
+      route(`${host} && Path(\`/a\`)`, [WEB, { ...pinned, weight: 1 }]),
+    ]),
+  );
+});
+
+test('a TCP route gets inline weights, and one in another namespace a relay beside the Service', async ({
+  ns,
+  newNamespace,
+  expect,
+}) => {
+  const edge = await newNamespace();
+  const tcp = {
+    apiVersion: 'traefik.io/v1alpha1',
+    kind: 'IngressRouteTCP',
+    metadata: { name: 'web' },
+    spec: { entryPoints: ['unused'], routes: [{ match: 'HostSNI(`*`)', services: [WEB] }] },
+  };
+  const routes = [route(`Host(\`${edge.host}\`)`, [{ ...WEB, namespace: ns.name }])];
+  await edge.apply(ingressRoute('web', edge.host, { routes, annotations: { 'trafficsplit.dev/adopt': 'true' } }));
+  await start(ns, { v1: 60, v2: 40 }, {}, tcp);
+  expect((await ns.get(tcp, 'web')).spec.routes[0].services).toMatchObject([{ weight: 60 }, { weight: 40 }]);
+  const [reference] = (await edge.get('IngressRoute', 'web')).spec.routes[0].services;
+  expect(reference.namespace).toBe(ns.name);
+  expect((await ns.get('TraefikService', reference.name)).spec.weighted.services).toMatchObject([
+    { weight: 60 },
+    { weight: 40 },
+  ]);
+  await ns.delete(tcp, 'web');
+});
