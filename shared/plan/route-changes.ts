@@ -85,7 +85,10 @@ export function rewriteAdopted(provider: Provider, scene: Scene, sighting: Sight
     const after = isDone ? withoutRecord(rewritten.route) : withRecord(rewritten.route, rewritten.record);
     const request = provider.listed ? undefined : withRecord(route, intent);
     const change: Change = { action: 'rewrite', before: route, after, request, providers: [provider.name] };
-    return { changes: sameJson(after, route) ? [] : [change], omissions: rewritten.omissions };
+    // An order is never stored, so it always looks new. Once carried out, it would change nothing but the serial.
+    const isCarriedOut =
+      routing.takeOver && sameJson(withRecord(rewritten.route, { ...rewritten.record, serial: record.serial }), route);
+    return { changes: isCarriedOut || sameJson(after, route) ? [] : [change], omissions: rewritten.omissions };
   });
 }
 

@@ -110,8 +110,7 @@ export class Referee {
     const carried = (world.get('Split')?.status?.versions ?? []).filter(({ effectiveWeight }) => effectiveWeight > 0);
     const inRoutes = [...Object.keys(before.shares), ...carried.map(({ name }) => name)];
     const wasFailing =
-      this.#deletedByUser.size > 0 ||
-      inRoutes.some((name) => /^\d/.test(name) || this.#wereUnready.has(name));
+      this.#deletedByUser.size > 0 || inRoutes.some((name) => /^\d/.test(name) || this.#wereUnready.has(name));
     for (const backend of after.named.filter((name) => !before.named.includes(name))) {
       if (this.#deletedByUser.has(backend) || (backend === 'Service prod/shop' && this.#wasVacant)) continue;
       expect(after.defined, `${write}, a route names what does not exist`).toContain(backend);
