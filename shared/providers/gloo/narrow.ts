@@ -5,6 +5,8 @@ import { listOf, type Narrowed, type NarrowingContext, withField } from '../list
 import type { Matcher, Rule, ValueMatcher } from './shapes.ts';
 
 function valueMatcher({ name, value, regex }: Condition): ValueMatcher {
+  // To Gloo an empty value means that any will do.
+  if (value === '') return { name, value: '^$', regex: true };
   return regex === undefined ? { name, value } : { name, value: regex, regex: true };
 }
 
