@@ -18,7 +18,7 @@ function stage(row, ns, expect, callee) {
     stored,
     read,
     /** Waits for these exact shares, and gives the objects that say so. */
-    async divides(shares, request) {
+    divides: async (shares, request) => {
       const objects = await eventually(async () => {
         const now = await stored();
         expect(read(now, request).shares).toEqual(shares);

@@ -43,7 +43,7 @@ export interface Row {
   plainBackends?(name: string, site: Site): Json[];
   ownBackends(name: string, versions: string[], site: Site): Json[];
   /** The list of rules in a route. An API without one has a single rule, and no settings on it. */
-  rulesOf?(route: Json): Json[];
+  rulesOf?: (route: Json) => Json[];
   timeoutOf?(rule: Json): string | undefined;
   /** Whose requests the route takes, if not those that come in for the site's host. */
   callee?: string;

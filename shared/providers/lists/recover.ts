@@ -2,7 +2,8 @@
 import { fingerprint, sameJson, uniqueBy } from '../../model/json.ts';
 import { type Edits, type Routing, type Slot, subjectOf } from '../../model/record.ts';
 import { aboveZero, sameShares } from '../../model/weights.ts';
-import type { Dialect, Section } from './dialect.ts';
+import { usersRules } from './added.ts';
+import type { Section } from './dialect.ts';
 import { type Entry, entriesOf, type Job, ratiosOf, reaching, versionOf, weightOfAll } from './entries.ts';
 import { withoutRelays } from './relays.ts';
 
@@ -17,11 +18,6 @@ export interface UserRule<Rule> {
   claimed: Set<Routing>;
   /** Services whose weights in it were set by hand. */
   overridden: Routing[];
-}
-
-/** Covers the destinations too, so that a rule of the user's with the same match is never taken for ours. */
-export function addedRuleMark<Rule, D>(dialect: Dialect<Rule, D>, section: string, rule: Rule): string {
-  return fingerprint([section, dialect.matchOf(rule), dialect.destinationsOf(rule)]);
 }
 
 export function versionMark(routing: Routing, version: string): string {
@@ -39,27 +35,13 @@ interface Located<Rule> {
 }
 
 function withoutOurRules<Rule, D>(job: Job<Rule, D>, section: Section<Rule>, edits: Edits): Located<Rule>[] {
-  const { dialect } = job;
-  const { added = [], slots = [] } = edits;
-  const marks = added.length === 0 ? [] : section.rules.map((rule) => addedRuleMark(dialect, section.name, rule));
-  // A rule for a wider path adds no condition, so when its version has all the weight it equals the user's below it.
-  const isUsersTwin = (rule: Rule, index: number): boolean => {
-    const [match, written] = [
-      fingerprint([section.name, dialect.matchOf(rule)]),
-      fingerprint(dialect.destinationsOf(rule)),
-    ];
-    const isLast = marks.lastIndexOf(marks[index] ?? '') === index;
-    return isLast && slots.some((slot) => slot.rule.startsWith(match) && slot.written === written);
-  };
   const occurrences = new Map<string, number>();
-  return section.rules
-    .filter((rule, index) => !added.includes(marks[index] ?? '') || isUsersTwin(rule, index))
-    .map((stored) => {
-      const match = fingerprint([section.name, job.dialect.matchOf(stored)]);
-      const occurrence = occurrences.get(match) ?? 0;
-      occurrences.set(match, occurrence + 1);
-      return { key: occurrence === 0 ? match : `${match}.${occurrence}`, stored };
-    });
+  return usersRules(job.dialect, section, edits).map((stored) => {
+    const match = fingerprint([section.name, job.dialect.matchOf(stored)]);
+    const occurrence = occurrences.get(match) ?? 0;
+    occurrences.set(match, occurrence + 1);
+    return { key: occurrence === 0 ? match : `${match}.${occurrence}`, stored };
+  });
 }
 
 /** Pairs slots with rules: by what a rule matches; then, where the user changed that, by what we wrote in it. */

@@ -6,11 +6,12 @@ import { headerConditions, stickyCookie, stickyMatch } from '../../model/rules.t
 import type { Match } from '../../model/split.ts';
 import { everythingTo, totalOf } from '../../model/weights.ts';
 import { RewriteError, type Rewritten } from '../provider.ts';
+import { addedRuleMark } from './added.ts';
 import type { Dialect, Section } from './dialect.ts';
 import { type Entry, entriesOf, type Group, groupsOf, type Job, versionOf } from './entries.ts';
 import { type Division, destinationFor, divide, expand, handBack } from './expand.ts';
 import { type Addition, reinstatements } from './precedence.ts';
-import { addedRuleMark, recover, type UserRule, versionMark } from './recover.ts';
+import { recover, type UserRule, versionMark } from './recover.ts';
 import { throughRelay } from './relays.ts';
 
 /** What a rewrite gathers as it goes. */

@@ -34,6 +34,7 @@ function destinationsOf({ routeAction }: Json): Json[] {
 
 function holds(matcher: Json, request: Request): boolean {
   const { path = '/', method = 'GET' } = request;
+  const target = [path, String(new URLSearchParams(request.query))].filter(Boolean).join('?');
   const accepts = ({ value, regex, invertMatch = false }: Json, actual: string | undefined): boolean =>
     invertMatch !== (actual !== undefined && (!value || (regex ? covers(value, actual) : actual === value)));
   return (
@@ -41,7 +42,9 @@ function holds(matcher: Json, request: Request): boolean {
     (matcher.exact ?? path) === path &&
     (matcher.regex === undefined || covers(matcher.regex, path)) &&
     (matcher.methods ?? [method]).includes(method) &&
-    (matcher.headers ?? []).every((header: Json) => accepts(header, headerOf(request, header.name))) &&
+    (matcher.headers ?? []).every((header: Json) =>
+      accepts(header, header.name === ':path' ? target : headerOf(request, header.name)),
+    ) &&
     (matcher.queryParameters ?? []).every((one: Json) => accepts(one, queryOf(request, one.name)))
   );
 }

@@ -25,16 +25,16 @@ const servicesIn = (objects: Json[]): Json[] => ofKind(objects, 'traefik.io', 'T
 const found = (pattern: string, value: string | undefined): boolean =>
   occursIn(pattern, value ?? '') && value !== undefined;
 
-const MATCHERS: Record<string, (request: Request, first: string, second: string) => boolean> = {
+const MATCHERS: Record<string, (request: Request, first: string, second?: string) => boolean> = {
   Host: ({ host }, name) => host === name,
   Path: ({ path = '/' }, value) => path === value,
   PathPrefix: ({ path = '/' }, prefix) => path.startsWith(prefix),
   PathRegexp: ({ path = '/' }, pattern) => found(pattern, path),
   Method: ({ method = 'GET' }, name) => method === name,
   Header: (request, name, value) => headerOf(request, name) === value,
-  HeaderRegexp: (request, name, pattern) => found(pattern, headerOf(request, name)),
+  HeaderRegexp: (request, name, pattern = '') => found(pattern, headerOf(request, name)),
   Query: (request, name, value = '') => queryOf(request, name) === value,
-  QueryRegexp: (request, name, pattern) => found(pattern, queryOf(request, name)),
+  QueryRegexp: (request, name, pattern = '') => found(pattern, queryOf(request, name)),
 };
 
 /** Evaluates every part, so that it throws on any rule that Traefik could not parse. */
@@ -53,7 +53,7 @@ function holds(rule: string, request: Request): boolean {
     if (take('!')) return !term();
     const matcher = tokens[0] === '(' ? undefined : MATCHERS[tokens.shift() ?? ''];
     need(take('('));
-    const result = matcher ? matcher(request, text(), (take(',') ? text() : undefined) as string) : either();
+    const result = matcher ? matcher(request, text(), take(',') ? text() : undefined) : either();
     need(take(')'));
     return result;
   };

@@ -8,7 +8,7 @@ import { isGenerated, PLAIN, SITE, shop, World } from './world.ts';
 const WEIGHTS = { v1: 80, v2: 20 };
 const LONG = `${'a'.repeat(62)}z`;
 const own = (version, weight) => ({ service: 'shop', version, weight });
-const generatedKinds = (world) => [...new Set(world.objects.filter(isGenerated).map(({ kind }) => kind))].sort();
+const generatedKinds = (world) => [...new Set(world.objects.filter(isGenerated).map(({ kind }) => kind))];
 
 describe.for(ROWS)('on $provider', (row) => {
   test('any label value can be a version', async () => {

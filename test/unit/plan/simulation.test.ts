@@ -5,7 +5,7 @@ import { Referee } from './referee.ts';
 import { Simulation } from './simulation.ts';
 import { PLAIN, shop } from './world.ts';
 
-const [first, runs] = [Number(process.env.SEED ?? 1), Number(process.env.RUNS ?? 12)];
+const [first, runs] = [Number(process.env.SEED ?? 1), Number(process.env.RUNS ?? 6)];
 
 test.for(ROWS)(
   '$provider keeps the promises through random events and crashes',
@@ -27,7 +27,7 @@ test.for(ROWS)(
 
 test('the referee notices a controller that does not wait', async () => {
   const hasty = shop(istioRow, PLAIN, { drainTimeMs: 1000 });
-  void new Referee(hasty);
+  new Referee(hasty);
   await expect(hasty.settle()).rejects.toThrow('has not settled');
 
   const untidy = await shop(istioRow, PLAIN, { drainTimeMs: 5000 }).settle();

@@ -109,7 +109,7 @@ describe.for([istioRow, gatewayRow])('on $provider', (row) => {
     ['never a mirror target', [], { mirror: { version: 'v2', percent: 5 } }, 'v3'],
   ])('when all versions with weight are missing, the borrower is %s', async ([, earlier, spec, borrower]) => {
     const world = await three({ v1: 100 }, spec);
-    for (const weights of [...earlier, { v1: 100 }]) (await world.set(weights)).now += 1000;
+    for (const weights of [earlier, { v1: 100 }].flat()) (await world.set(weights)).now += 1000;
     expect(outcome(await world.undeploy('shop-v1').settle())).toEqual(['Degraded', { [borrower]: 100 }]);
   });
 

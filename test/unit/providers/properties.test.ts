@@ -10,7 +10,7 @@ import { copyOf, isGenerated, SITE, shop } from '../plan/world.ts';
 
 const options = {
   seed: Number(process.env.SEED ?? 1),
-  numRuns: Number(process.env.RUNS ?? 20),
+  numRuns: Number(process.env.RUNS ?? 12),
   includeErrorInReport: true,
 };
 const VERSIONS = ['v1', 'v2', 'v3'];

@@ -161,6 +161,13 @@ describe.for(having('rules').filter(({ mendsLate }) => !mendsLate))('path rules 
     expect(world.shares({ headers: { 'x-qa': '1', 'x-other': '1' } })).toEqual({ v1: 100 });
   });
 
+  test('when the user changes a path throughout the live route, our copies of that rule are still ours', async () => {
+    const world = await three(row, [{ prefix: '/old', to: SHOP }]).set(WEIGHTS, { ...toV3(QA), ...STICKY });
+    world.put({ ...world.route, spec: JSON.parse(JSON.stringify(world.route.spec).replaceAll('/old', '/new')) });
+    expect(world.shares({ ...AS_QA, path: '/new' })).toEqual(V3);
+    expect((await world.release()).route.spec).toEqual(three(row, [{ prefix: '/new', to: SHOP }]).route.spec);
+  });
+
   test("one that takes all of a user's rule does not replace that rule", async () => {
     const rules = [{ prefix: '/api/orders', to: SHOP, timeout: '3s' }, { to: LEGACY }];
     const world = three(row, rules);
