@@ -10,7 +10,7 @@ import { SERVICE_LABEL, STAMPS_ANNOTATION } from '../../shared/model/labels.ts';
 import { readRecord, subjectOf, withRecord } from '../../shared/model/record.ts';
 import { SPLITS } from '../../shared/model/split.ts';
 import { compareText } from '../../shared/model/weights.ts';
-import { providerOfRoute } from '../../shared/providers/registry.ts';
+import { stampsOf } from '../../shared/plan/upkeep.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
 import { playOut } from '../change/simulation.ts';
 import type { Context } from '../context.ts';
@@ -54,7 +54,7 @@ function portable(object: KubeObject): KubeObject {
 
 /** Backends come before the routes that name them. */
 function resultOf(cluster: MemorySource): KubeObject[] {
-  const order = (object: KubeObject): string => `${providerOfRoute(object) ? 1 : 0}${identityOf(object)}`;
+  const order = (object: KubeObject): string => `${stampsOf(object).length > 0 ? 0 : 1}${identityOf(object)}`;
   return cluster.index
     .objects()
     .filter((object) => !isKind(object, SPLITS) && (object.metadata.labels?.[SERVICE_LABEL] ?? readRecord(object)))

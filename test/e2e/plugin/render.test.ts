@@ -73,3 +73,12 @@ test('render refuses the Splits that the API server refuses', async ({ ns, expec
   expect(await render(ns, unquoted)).toMatchObject(refused(expect, 2, /1\.10 is unquoted/));
   expect(await render(ns, '# nothing\n')).toMatchObject(refused(expect, 2, /no Kubernetes object/));
 });
+
+test('render runs the script of a target', async ({ ns, expect }) => {
+  const target = { apiVersion: 'projectcontour.io/v1', kind: 'HTTPProxy', name: 'web' };
+  const { name, ...type } = target;
+  const proxy = { ...type, metadata: { name }, spec: { routes: [{ services: [{ name, port: 80 }] }] } };
+  const result = await render(ns, toYaml(...web, proxy, split('web', { v1: 80, v2: 20 }, { targets: [target] }))).ok();
+  const { services } = objectsIn(result).at(-1).spec.routes[0];
+  expect(services.map((one) => `${one.name.slice(0, 6)}=${one.weight}`).sort()).toEqual(['web-v1=80', 'web-v2=20']);
+});
