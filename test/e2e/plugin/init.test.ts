@@ -57,7 +57,7 @@ test('init --take-over moves no traffic, keeps header pins, and outlasts a re-ap
 
   await ns.plugin('set web v1=30').ok();
   await ns.kubectl('apply -f -', { stdin: toYaml(pinned) }).ok();
-  expect(shares(await ns.get('VirtualService', 'web'))).toEqual(['v1:100', 'v1:30,v2:70']);
+  expect(shares(await ns.get('VirtualService', 'web'))).toEqual(['v1:100', 'v2:70,v1:30']);
   expect((await ns.plugin('init web --take-over').ok()).stdout).toContain('nothing to take over');
 });
 
