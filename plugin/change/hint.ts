@@ -22,8 +22,11 @@ function scopeOf({ flags: { namespace, context, kubeconfig, as, asGroups } }: Co
 /** `words` replace what was typed, all but the flags that choose the cluster. */
 export function directForm(context: Context, words?: string[]): string {
   const { args } = context;
-  const typed = args.filter(
-    (arg, index) => !SPENT_FLAGS.some((flag) => arg === flag || arg.startsWith(`${flag}=`) || args[index - 1] === flag),
-  );
+  const typed = args
+    .filter((arg) => arg !== '--direct')
+    .filter(
+      (arg, index, all) =>
+        !SPENT_FLAGS.some((flag) => arg === flag || arg.startsWith(`${flag}=`) || all[index - 1] === flag),
+    );
   return [PROGRAM_NAME, ...(words ? [...words, ...scopeOf(context)] : typed).map(shellWord), '--direct'].join(' ');
 }

@@ -13,7 +13,7 @@ export interface Planner {
   reconcile(stored?: Split): Promise<Split | undefined>;
 }
 
-function isHidden({ kind, namespace }: RouteStatus, { unreadable, confined, subject }: LiveSource): boolean {
+export function isHidden({ kind, namespace }: RouteStatus, { unreadable, confined, subject }: LiveSource): boolean {
   const hidden = namespace === subject.namespace ? unreadable : [...unreadable, ...confined];
   return hidden.some((resource) => resource.kind === kind);
 }

@@ -4,7 +4,7 @@ import { within } from '../../shared/kube/backoff.ts';
 import { SERVICES } from '../../shared/kube/resources.ts';
 import { formatDuration } from '../../shared/model/duration.ts';
 import { ENABLED_ANNOTATION, KEEP_ROUTES_ANNOTATION, REASON_ANNOTATION } from '../../shared/model/labels.ts';
-import { gitOpsOwnerOf, type Split } from '../../shared/model/split.ts';
+import { carriesSplit, gitOpsOwnerOf, type Split } from '../../shared/model/split.ts';
 import type { Service } from '../../shared/model/workloads.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import { LiveSource } from '../../shared/reconcile/live.ts';
@@ -13,6 +13,7 @@ import type { ChangeOptions } from '../change/change.ts';
 import { requireRevision } from '../change/draft.ts';
 import { directForm } from '../change/hint.ts';
 import { patched, printRehearsal } from '../change/objects.ts';
+import { isHidden } from '../change/planning.ts';
 import { type Context, LONGEST_TIMER_MS } from '../context.ts';
 import { PROGRAM_NAME } from '../help.ts';
 import { findSplit, ifAllowed, requireService, type Subject, subjectOf } from '../split/read.ts';
@@ -96,10 +97,23 @@ function requireNoFault(context: Context, split: Split | undefined): void {
   for (const { message } of findings) context.warn(message);
 }
 
+/** The plan knows nothing of routes that the user may not read, so it would pass for complete. */
+function requireAllSeen(before: Split | undefined, source: LiveSource): void {
+  const missed = (before?.status?.routes ?? []).filter((route) => carriesSplit(route) && isHidden(route, source));
+  if (missed.length === 0) return;
+  const names = missed.map(({ kind, namespace, name }) => `${kind}/${namespace}/${name}`).join(', ');
+  throw new Error(`the Service is opted out, but you may not read ${names}, which is left to the controller`);
+}
+
 /** The routes are safe by now, so running out of time is no failure. */
 async function waitOutDrain(context: Context, { client }: Subject, source: LiveSource, began: number): Promise<void> {
   const { generated } = marksIn(source.snapshot());
   if (generated.length === 0) return;
+  if (source.unreadable.length > 0) {
+    return context.warn(
+      `left to the controller: ${generated.join(', ')}. A route of a kind that you may not list could still name them.`,
+    );
+  }
   const { drainTimeMs } = source.index.settings;
   const { timeoutMs } = context.flags;
   const allowed = timeoutMs === undefined ? drainTimeMs + REMOVAL_TIME_MS : timeoutMs || Infinity;
@@ -166,6 +180,7 @@ export async function release(context: Context, name: string, options: ReleaseOp
     // A Service that is gone cannot carry the order, so no controller would hear of it.
     if (source && (options.direct || !service)) {
       requireNoFault(context, await reconcileDirectly(client, source, { signal }));
+      requireAllSeen(standing.split, source);
     } else {
       progress = `the Service is opted out, but no controller has released its routes. To do it yourself, run:\n  ${directForm(context)}`;
       requireNoFault(context, await watchUntil(subject, isReleased));

@@ -23,6 +23,9 @@ const port = {
   ...open({ port: integer(1, 65_535), name: { type: 'string' }, appProtocol: { type: 'string' } }),
   required: ['port'],
 };
+const METADATA = open({
+  metadata: open({ creationTimestamp: { type: 'string' }, ownerReferences: { type: 'array', items: open() } }),
+});
 const SERVICE = withSpec(open({ selector: labels, ports: list(port, MOST_PORTS) }));
 const DEPLOYMENT = withSpec({
   ...open({ replicas: integer(0, 2 ** 31), template: open({ metadata: open({ labels }) }) }),
@@ -58,7 +61,9 @@ function faultsOf(object: KubeObject, versionLabel: string): string[] {
 
 export function validate(inputs: InputObject[], versionLabel: string): void {
   const faults = inputs.flatMap(({ object, source }) =>
-    faultsOf(object, versionLabel).map((fault) => `${source}: ${object.kind}/${object.metadata.name}: ${fault}.`),
+    [...faultsIn(object, METADATA), ...faultsOf(object, versionLabel)].map(
+      (fault) => `${source}: ${object.kind}/${object.metadata.name}: ${fault}.`,
+    ),
   );
   if (faults.length === 0) return;
   const more = faults.length > MOST_FAULTS ? [`and ${faults.length - MOST_FAULTS} more.`] : [];
