@@ -87,14 +87,15 @@ function originOf(front: Front, fronts: Front[]): Origin {
 /** What naming this Upstream calls for. One that has gone keeps its origin for as long as a route's record knows it. */
 function namedByUpstream(id: string, stored: Addressing | undefined, fronts: Front[], scene: Scene): Named {
   const isPlain = (wanted: string): boolean => fronts.some((one) => one.id === wanted && one.reaches === 'all');
+  const from = (origins: Origin[]): Named => ({
+    origins,
+    plain: origins.flatMap(({ upstream }) => upstream ?? []).filter(isPlain),
+  });
   const front = fronts.find((one) => one.id === id);
-  if (front) return { origins: front.reaches === 'some' ? [] : [originOf(front, fronts)], plain: [id].filter(isPlain) };
+  if (front) return from(front.reaches === 'some' ? [] : [originOf(front, fronts)]);
+  // A route that was kept on release names ours, and has no record.
   const ours = upstreamsIn(scene).find((one) => qualified(one.metadata) === id && isOurs(one, scene));
-  if (ours) {
-    // A route that was kept on release names ours, and has no record.
-    const origins = originsIn({ backends: stampsOf(ours) });
-    return { origins, plain: origins.flatMap(({ upstream }) => upstream ?? []).filter(isPlain) };
-  }
+  if (ours) return from(originsIn({ backends: stampsOf(ours) }));
   return {
     origins: stored ? originsIn(stored).filter(({ upstream }) => upstream === id) : [],
     plain: stored?.plain?.includes(id) ? [id] : [],

@@ -142,6 +142,45 @@ describe.for(ROWS.filter(({ rulesOf, mendsLate }) => rulesOf && !mendsLate))("th
     expect(world.warnings).toEqual([expect.stringContaining('kubectl trafficsplit set shop')]);
   });
 
+  test('Git may go on naming a version whose Deployment and backend the user has deleted', async () => {
+    const rules = [{ to: [own('v1', 90), own('v2', 10)] }];
+    const world = await withOwn(rules).set({ v2: 100 });
+    const backends = (versions) => row.ownBackends('shop', versions, SITE);
+    world.undeploy('shop-v1').remove(...backends(['v1']).map(({ kind, metadata }) => world.get(kind, metadata.name)));
+    await world.put(...backends(['v2'])).drain();
+    expect([world.put(row.route(rules, SITE)).shares(), world.problems()]).toEqual([{ v2: 100 }, []]);
+    expect((await world.deploy('v3').set({ v2: 50, v3: 50 })).shares()).toEqual({ v2: 50, v3: 50 });
+    expect([(await world.release()).shares(), world.problems()]).toEqual([{ v2: 50, shop: 50 }, []]);
+  });
+
+  test('Git may turn a hand-written split into the plain Service, and back', async () => {
+    const rules = [{ to: [own('v1', 90), own('v2', 10)] }];
+    const world = await withOwn(rules).set(WEIGHTS);
+    for (const next of [PLAIN, rules, PLAIN]) {
+      expect([world.put(row.route(next, SITE)).shares(), world.problems()]).toEqual([WEIGHTS, []]);
+      await world.drain();
+    }
+    expect((await world.release()).shares()).toEqual({ shop: 100 });
+  });
+
+  test('rules that Git adds, reorders and removes are split in the same write', async () => {
+    const [a, b] = ['/a', '/b'].map((prefix) => ({ prefix, to: [{ service: 'shop' }] }));
+    const world = await shop(row, [a]).set(WEIGHTS, { sticky: { cookie: 'side' } });
+    for (const rules of [[b, a], [a, b, ...PLAIN], [b]]) {
+      expect([world.put(row.route(rules, SITE)).shares({ path: '/b' }), world.problems()]).toEqual([WEIGHTS, []]);
+      await world.settle();
+    }
+    expect((await world.release()).route.spec).toEqual(shop(row, [b]).route.spec);
+  });
+
+  test('two Services for the same pods have a split each', async () => {
+    const world = shop(row, [{ prefix: '/admin', to: [{ service: 'shop-admin' }] }, ...PLAIN]);
+    world.put(service('shop', { name: 'shop-admin' }), ...(row.plainBackends?.('shop-admin', SITE) ?? []));
+    await world.set({ v2: 100 }, {}, 'shop-admin');
+    await world.set(WEIGHTS);
+    expect([world.shares(), world.shares({ path: '/admin' }), world.problems()]).toEqual([WEIGHTS, { v2: 100 }, []]);
+  });
+
   test('an old export brings back neither old weights nor old rules', async () => {
     const rules = [{ name: 'beta', version: 'v2', match: { headers: [{ name: 'x-beta', value: '1' }] } }];
     const world = await shop(row, PLAIN).set({ v1: 10, v2: 90 }, { rules });

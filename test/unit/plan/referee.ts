@@ -1,5 +1,6 @@
 /** Checks the promises after every write to a World, by what the mesh would do with the stored objects. */
 import { expect } from 'vitest';
+import { readRecord } from '../../../shared/model/record.ts';
 import { DRAIN_MS, SETTLE_MS } from './world.ts';
 
 const weighted = (weights = []) => weights.filter(({ weight }) => weight > 0).map(({ version }) => version);
@@ -56,7 +57,7 @@ export class Referee {
   /** Re-applying the user's route moves no traffic. */
   reapplying(write) {
     const { shares } = this.before;
-    const isProtected = this.world.route && !this.world.row.mendsLate;
+    const isProtected = readRecord(this.world.route)?.services.length && !this.world.row.mendsLate;
     write();
     if (isProtected) expect(this.before.shares, 'a re-apply moved traffic').toEqual(shares);
     return true;

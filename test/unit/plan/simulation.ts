@@ -8,6 +8,11 @@ import { DRAIN_MS, isGenerated, SITE, shop } from './world.ts';
 
 const VERSIONS = ['v1', 'v2', 'v3', 'v4'];
 
+const HAND_WRITTEN = [
+  { service: 'shop', version: 'v1', weight: 3 },
+  { service: 'shop', version: 'v2', weight: 1 },
+];
+
 class Crash extends Error {}
 
 /** Marsaglia's xorshift. */
@@ -69,6 +74,8 @@ export class Simulation {
     this.dice = dice(seed);
     this.world = shop(row);
     if (row.spec) this.world.change({});
+    this.isHandWritten = seed % 3 === 0 && !row.mendsLate;
+    if (this.isHandWritten) this.world.put(...row.ownBackends('shop', ['v1', 'v2'], SITE));
     this.world.put(this.manifest());
     this.referee = new Referee(this.world);
     this.source = new LaggingSource(this.world);
@@ -76,7 +83,7 @@ export class Simulation {
 
   manifest() {
     const to = [
-      { service: 'shop', weight: 4 },
+      ...(this.isHandWritten ? HAND_WRITTEN : [{ service: 'shop', weight: 4 }]),
       { service: 'legacy', weight: 1 },
     ];
     return this.row.route([{ to, timeout: `${this.timeout}s` }], SITE);
@@ -218,7 +225,8 @@ export class Simulation {
     await world.release();
     expect(world.objects.filter(isGenerated)).toEqual([]);
     if (!world.route) return;
-    expect(world.route.spec).toEqual(shop(this.row).put(this.manifest()).route.spec);
+    expect([world.problems(), world.shares().legacy]).toEqual([[], 20]);
+    if (!this.isHandWritten) expect(world.route.spec).toEqual(shop(this.row).put(this.manifest()).route.spec);
     expect([world.route.metadata.labels, world.route.metadata.annotations]).toEqual([undefined, undefined]);
   }
 }
