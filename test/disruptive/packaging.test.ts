@@ -47,6 +47,7 @@ test('npm installs the tarball, and the git repository both in a project and glo
   const env = {
     npm_config_local_prefix: undefined,
     npm_config_registry: registry.url,
+    npm_config_cache: at('cache'),
     npm_config_audit: 'false',
     npm_config_update_notifier: 'false',
   };
@@ -55,6 +56,7 @@ test('npm installs the tarball, and the git repository both in a project and glo
 
   const isSource = (path: string) => !['.git', 'node_modules', 'dist', '.sandbox', 'release'].includes(basename(path));
   fs.cpSync(projectRoot, at('repository'), { recursive: true, filter: isSource });
+  fs.writeFileSync(at('repository/package-lock.json'), registry.lockfile);
   const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
   for (const args of ['init -q', 'add -A', 'commit -qm test'])
     await run('git', [...author, ...args.split(' ')], at('repository'));

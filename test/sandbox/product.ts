@@ -77,11 +77,11 @@ export class Product {
       });
       this.#replicas.push({ daemon, port, healthUrl });
     }
+    await this.start();
     if (replicas > 1) {
       const backends = this.#replicas.map(({ port, daemon }) => ({ port, isReady: daemon.spec.isReady }));
       this.#stopBalancer = await startBalancer(this.webhookPort, backends);
     }
-    await this.start();
   }
 
   /** Back to the shared installation with one fresh server, whatever a test did. */

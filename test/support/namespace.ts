@@ -11,6 +11,7 @@ import { Load, type LoadOptions, type Reply, type RequestOptions, send, sendMany
 
 /** What would keep the node, Traefik or the server busy after a test. */
 const ROUTE_KINDS = ['HTTPRoute', 'GRPCRoute', 'IngressRoute', 'VirtualService', 'RouteTable', 'TrafficSplit'];
+const GLOO_ROUTE_KIND = { apiVersion: 'gateway.solo.io/v1', kind: 'VirtualService' };
 const BACKEND_KINDS = ['TraefikService', 'Deployment', 'ReplicaSet', 'Pod', 'Service'];
 
 export interface Recording {
@@ -182,7 +183,7 @@ export class TestNamespace extends Api {
 
   /** Deletes workloads, routes and Splits. Deleting the namespace itself costs the API server hundreds of calls. */
   async clear(): Promise<void> {
-    for (const kind of [...ROUTE_KINDS, ...BACKEND_KINDS, 'Split']) {
+    for (const kind of [GLOO_ROUTE_KIND, ...ROUTE_KINDS, ...BACKEND_KINDS, 'Split']) {
       await this.request('DELETE', pathOf(kind, this.name), { gracePeriodSeconds: 0 }).catch(ignoreNotFound);
     }
   }

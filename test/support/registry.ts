@@ -1,35 +1,48 @@
-/** An npm registry on loopback that knows only the lockfile's packages. npm takes their tarballs from its cache, by hash. */
+/** An npm registry on loopback that serves the lockfile's packages, packed from `node_modules` as they are asked for. */
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { Json } from '../sandbox/kinds.ts';
 import { projectRoot } from '../sandbox/programs.ts';
 
-export async function startRegistry(): Promise<{ url: string; stop: () => void }> {
-  const packages: [string, Json][] = Object.entries(
-    JSON.parse(readFileSync(join(projectRoot, 'package-lock.json'), 'utf8')).packages,
+const TARBALL = /^tarballs\/(.+)\.tgz$/;
+
+export interface Registry {
+  url: string;
+  /** The project's lockfile without its hashes, which a tarball that was packed again does not have. */
+  lockfile: string;
+  stop: () => void;
+}
+
+/** Uncompressed, which npm accepts whatever the name says. */
+function sendTarball(path: string, response: ServerResponse): void {
+  const folder = join(projectRoot, path);
+  const args = ['-c', '--hard-dereference', '--exclude=node_modules', '-C', dirname(folder), basename(folder)];
+  spawn('tar', args, { stdio: ['ignore', 'pipe', 'ignore'] }).stdout.pipe(response);
+}
+
+export async function startRegistry(): Promise<Registry> {
+  const lock = JSON.parse(readFileSync(join(projectRoot, 'package-lock.json'), 'utf8'), (key, value) =>
+    key === 'integrity' ? undefined : value,
   );
+  const packages: [string, Json][] = Object.entries(lock.packages);
   const server = createServer((request, response) => {
     const name = decodeURIComponent(request.url ?? '').slice(1);
+    const packed = TARBALL.exec(name)?.[1];
+    if (packed && Object.hasOwn(lock.packages, packed)) return sendTarball(packed, response);
     const versions = packages
       .filter(([path]) => path.endsWith(`node_modules/${name}`))
-      .map(([, { integrity, dev: _dev, optional: _optional, peer: _peer, ...manifest }]) => [
+      .map(([path, { dev: _dev, optional: _optional, peer: _peer, ...manifest }]) => [
         manifest.version,
-        {
-          ...manifest,
-          name,
-          dist: { integrity, tarball: `${url}/not-in-the-npm-cache/${name}-${manifest.version}.tgz` },
-        },
+        { ...manifest, name, dist: { tarball: `${url}/tarballs/${path}.tgz` } },
       ]);
-    response.writeHead(versions.length > 0 ? 200 : 404, {
-      'content-type': 'application/json',
-      'cache-control': 'no-store',
-    });
+    response.writeHead(versions.length > 0 ? 200 : 404, { 'content-type': 'application/json' });
     response.end(JSON.stringify({ name, 'dist-tags': {}, versions: Object.fromEntries(versions) }));
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return { url, stop: () => server.close().closeAllConnections() };
+  return { url, lockfile: JSON.stringify(lock), stop: () => server.close().closeAllConnections() };
 }

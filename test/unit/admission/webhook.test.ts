@@ -150,7 +150,8 @@ test('the patch between any two objects gives the second', () => {
       { noNullPrototype: true },
     ),
   }));
-  const roundTrip = (before, after) =>
+  const roundTrip = (before, after) => {
     expect(jsonpatch.apply_patch(before, checkedPatch(before, after))).toEqual(after);
+  };
   fc.assert(fc.property(tree, tree, roundTrip), { seed: 3, numRuns: 500 });
 });
