@@ -5,7 +5,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { fileURLToPath } from 'node:url';
 
 const root = dirname(fileURLToPath(import.meta.url));
 const outDir = resolve(process.argv[2] ?? join(root, 'dist'));
@@ -23,40 +23,6 @@ if (!existsSync(join(root, 'node_modules/esbuild'))) {
 }
 const { build } = await import('esbuild');
 
-/**
- * We use @kubernetes/client-node for kubeconfig and credentials alone, but its root loads a class for every Kubernetes
- * type, and its credential code loads libraries that few kubeconfigs need. This cuts the first and defers the second.
- * It leans on the package's layout: an import that the cut removed fails the build.
- */
-const slimKubernetesClient = {
-  name: 'slim-kubernetes-client',
-  setup(bundler) {
-    const dist = dirname(require.resolve('@kubernetes/client-node'));
-    const fromClient = ({ importer }) => dirname(importer) === dist;
-
-    bundler.onResolve({ filter: /^@kubernetes\/client-node$/ }, () => ({ path: join(dist, 'config.js') }));
-
-    bundler.onResolve({ filter: /^\.\/gen\/index\.js$/ }, (args) =>
-      fromClient(args) ? { path: 'generated', namespace: 'cut' } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: 'cut' }, () => ({
-      contents: `export function createConfiguration() { throw new Error('The generated API clients are not bundled.'); }
-        export { createConfiguration as ServerConfiguration };`,
-    }));
-
-    const rarelyNeeded = /^(openid-client|jsonpath-plus|socks-proxy-agent|hpagent|node-fetch|js-yaml)$/;
-    bundler.onResolve({ filter: rarelyNeeded }, (args) =>
-      fromClient(args) ? { path: args.path, namespace: 'deferred' } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: 'deferred' }, async ({ path }) => {
-      const file = createRequire(join(dist, 'config.js')).resolve(path);
-      const names = Object.keys(await import(pathToFileURL(file).href)).filter((name) => /^\w+$/.test(name));
-      const getters = names.map((name) => `get "${name}"() { return require("${path}")["${name}"]; }`);
-      return { contents: `module.exports = { ${getters.join(', ')} };`, resolveDir: dist };
-    });
-  },
-};
-
 async function bundle(entry, options = {}) {
   const { outputFiles, metafile } = await build({
     absWorkingDir: root,
@@ -73,7 +39,6 @@ async function bundle(entry, options = {}) {
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '__moduleUrl', 'import.meta.dirname': '__dirname' },
     banner: { js: `'use strict';const __moduleUrl = require('node:url').pathToFileURL(__filename).href;` },
-    plugins: [slimKubernetesClient],
     ...options,
   });
   for (const input of Object.keys(metafile.inputs)) {
@@ -106,8 +71,9 @@ async function buildPlugin() {
 }
 
 async function buildServer() {
-  // Names and lines are kept, for the stack traces in its log.
-  await emit('trafficsplit-webhook.cjs', SHEBANG + (await bundle('webhook/main.ts')), 0o755);
+  // Names are kept, for the stack traces in its log. V8 holds the source in memory, so comments are not.
+  const code = await bundle('webhook/main.ts', { minifyWhitespace: true, lineLimit: 200 });
+  await emit('trafficsplit-webhook.cjs', SHEBANG + code, 0o755);
 }
 
 async function buildLuaWorker() {

@@ -1,4 +1,5 @@
 /** The server's entry point: arguments, signals and the exit code. */
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { InputError, messageOf } from '../shared/errors.ts';
 import { parseOptions, type ServerOptions } from './options.ts';
@@ -18,6 +19,10 @@ function optionsOrExit(): ServerOptions {
     process.exit(2);
   }
 }
+
+// By default V8 lets garbage grow to several times the live heap, which would be most of the server's memory. And a
+// collection that is shared among threads holds up admission for as long as any of them lacks a core.
+setFlagsFromString('--heap-growing-percent=30 --semi-space-growth-factor=1 --no-parallel-scavenge');
 
 const options = optionsOrExit();
 const log = createLogger(options.logLevel);

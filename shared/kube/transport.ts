@@ -2,8 +2,8 @@ import { setMaxListeners } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { checkServerIdentity } from 'node:tls';
-import { InputError } from '../errors.ts';
+import { checkServerIdentity, createSecureContext, type SecureContext } from 'node:tls';
+import { InputError, messageOf } from '../errors.ts';
 import { type CallOptions, ConnectionError } from './api.ts';
 import { type Credential, Credentials, impersonationHeaders, sameTls } from './credentials.ts';
 import { connectionFailure, refusal, warningsIn } from './failures.ts';
@@ -36,6 +36,11 @@ interface Reply {
   text: string;
 }
 
+interface Pool {
+  agent: http.Agent;
+  tls: https.AgentOptions;
+}
+
 /** Below the idle limits of the API server (90 s) and of common load balancers (60 s). */
 const IDLE_SOCKET_MS = 30_000;
 const MOST_THROTTLED_RETRIES = 10;
@@ -54,7 +59,7 @@ export class Transport {
   readonly #credentials: Credentials;
   readonly #onWarning?: (warning: string) => void;
   readonly #inFlight = new Set<(error: unknown) => void>();
-  #pool?: { credential: Credential; agent: Promise<http.Agent> };
+  #current?: { credential: Credential; pool: Promise<Pool> };
   #closed = false;
 
   constructor(target: Target, { userAgent, env = process.env, onWarning }: TransportOptions) {
@@ -79,7 +84,7 @@ export class Transport {
     let reauthenticated = false;
     let throttled = 0;
     for (;;) {
-      const reply = await this.#attempt(call, credential, await this.#agentFor(credential), deadline).catch(
+      const reply = await this.#attempt(call, credential, await this.#poolFor(credential), deadline).catch(
         (error: unknown) => {
           if (!(error instanceof StaleSocket)) throw error;
         },
@@ -106,18 +111,18 @@ export class Transport {
     this.#closed = true;
     this.#credentials.close();
     for (const fail of this.#inFlight) fail(this.#closedError());
-    this.#pool?.agent.then(
-      (agent) => agent.destroy(),
+    this.#current?.pool.then(
+      ({ agent }) => agent.destroy(),
       () => {},
     );
   }
 
-  #attempt(call: Call, credential: Credential, agent: http.Agent, deadline: number): Promise<Reply> {
+  #attempt(call: Call, credential: Credential, pool: Pool, deadline: number): Promise<Reply> {
     return new Promise((resolve, reject) => {
       if (this.#closed) throw this.#closedError();
       call.signal?.throwIfAborted();
       call.beforeSend?.();
-      const request = this.#open(call, credential, agent);
+      const request = this.#open(call, credential, pool);
       let answered = false;
 
       const finish = (): void => {
@@ -173,7 +178,7 @@ export class Transport {
     });
   }
 
-  #open(call: Call, { authorization, ...tls }: Credential, agent: http.Agent): http.ClientRequest {
+  #open(call: Call, { authorization }: Credential, { agent, tls }: Pool): http.ClientRequest {
     const headers = { ...this.#headers, ...call.headers };
     if (authorization) headers.Authorization = authorization;
     if (call.body !== undefined) headers['Content-Length'] = Buffer.byteLength(call.body);
@@ -181,7 +186,7 @@ export class Transport {
       return (this.#secure ? https : http).request({
         // A direct agent holds the TLS settings itself. A SOCKS agent reads them from the request, and
         // reuses no connection unless it is told whether it is secure.
-        ...(this.#proxy && { ...this.#tlsOptions(tls), secureEndpoint: this.#secure }),
+        ...(this.#proxy && { ...tls, secureEndpoint: this.#secure }),
         agent,
         host: bareHost(this.#url),
         port: this.#url.port || (this.#secure ? 443 : 80),
@@ -190,32 +195,43 @@ export class Transport {
         headers,
       });
     } catch (error) {
-      const { name } = this.#target.user;
-      throw new InputError(`the credentials of user "${name}" are unusable: ${(error as Error).message}`);
+      throw this.#unusable(error);
     }
+  }
+
+  #unusable(error: unknown): InputError {
+    return new InputError(`the credentials of user "${this.#target.user.name}" are unusable: ${messageOf(error)}`);
   }
 
   /** A connection keeps the certificate that it began with, so a new one needs new connections. */
-  #agentFor(credential: Credential): Promise<http.Agent> {
-    if (this.#pool && sameTls(this.#pool.credential, credential)) {
-      this.#pool.credential = credential;
-      return this.#pool.agent;
-    }
-    // The agent that this replaces finishes its calls, and its sockets then idle out.
-    const options = { keepAlive: true, timeout: IDLE_SOCKET_MS, ...this.#tlsOptions(credential) };
-    const agent = this.#proxy
-      ? proxyAgent(this.#proxy, this.#secure, options)
-      : Promise.resolve(new (this.#secure ? https : http).Agent(options));
-    this.#pool = { credential, agent };
-    return agent;
+  #poolFor(credential: Credential): Promise<Pool> {
+    // The pool that this replaces finishes its calls, and its sockets then idle out.
+    const pool =
+      this.#current && sameTls(this.#current.credential, credential) ? this.#current.pool : this.#newPool(credential);
+    this.#current = { credential, pool };
+    return pool;
   }
 
-  #tlsOptions({ ca, cert, key }: Credential): https.AgentOptions {
+  async #newPool(credential: Credential): Promise<Pool> {
+    const tls = this.#secure ? this.#tlsOptions(credential) : {};
+    const options = { keepAlive: true, timeout: IDLE_SOCKET_MS, ...tls };
+    if (this.#proxy) return { tls, agent: await proxyAgent(this.#proxy, this.#secure, options) };
+    return { tls, agent: new (this.#secure ? https : http).Agent(options) };
+  }
+
+  /** Given the certificates themselves, an agent would parse them for each connection and copy them for each call. */
+  #secureContext({ ca, cert, key }: Credential): SecureContext {
+    try {
+      return createSecureContext({ ca, cert, key });
+    } catch (error) {
+      throw this.#unusable(error);
+    }
+  }
+
+  #tlsOptions(credential: Credential): https.AgentOptions {
     const { skipTLSVerify, tlsServerName } = this.#target.cluster;
     return {
-      ca,
-      cert,
-      key,
+      secureContext: this.#secureContext(credential),
       rejectUnauthorized: !skipTLSVerify,
       ...(tlsServerName && { servername: tlsServerName }),
       // Through a SOCKS proxy, Node would check a server that is named by its address against "localhost".

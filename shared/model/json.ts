@@ -1,5 +1,5 @@
 /** Comparing, fingerprinting and diffing JSON values. Key order and `undefined` properties never matter. */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -35,7 +35,7 @@ export function canonicalJson(value: unknown): string {
 
 /** Stored in clusters, in names and records: the algorithm cannot change without a migration. */
 export function fingerprint(value: unknown, length = 12): string {
-  return createHash('sha256').update(canonicalJson(value)).digest('hex').slice(0, length);
+  return hash('sha256', canonicalJson(value)).slice(0, length);
 }
 
 /** The RFC 7386 merge patch that turns `before` into `after`. */

@@ -9,6 +9,8 @@ const MOST_PASSES = 16;
 export interface Reconciler extends Omit<Applier, 'resources'> {
   /** Changes that it returns false for are left to someone else. */
   isMine?(change: Change): boolean;
+  /** Awaited just before each snapshot is taken. */
+  beforePass?(): Promise<void>;
   /** See `computePlan`. */
   onComputed?: () => void;
 }
@@ -24,6 +26,7 @@ export async function reconcile(reconciler: Reconciler): Promise<Reconciled> {
   const failures: WriteFailure[] = [];
   let isSplitFresh = false;
   for (let pass = 0; pass < MOST_PASSES; pass++) {
+    await reconciler.beforePass?.();
     const snapshot = source.snapshot();
     const applier = { ...reconciler, resources: snapshot.resources };
     const planned = await computePlan({ ...snapshot, failures, isSplitFresh }, reconciler.now(), reconciler.onComputed);

@@ -1,5 +1,5 @@
 /** Cuts objects down to what `plan` reads, so that memory follows the number of objects and not their size. */
-import { controllerOf, isKind, type KubeObject, type ObjectMeta, type Resource } from '../kube/objects.ts';
+import { controllerOf, isKind, type KubeObject, type Labels, type ObjectMeta, type Resource } from '../kube/objects.ts';
 import { DEPLOYMENTS, PODS, REPLICA_SETS, SERVICES } from '../kube/resources.ts';
 import { SPLITS } from '../model/split.ts';
 import { type Deployment, labelOf, type Pod, podLabelsOf } from '../model/workloads.ts';
@@ -18,10 +18,11 @@ export function isWorkload(object: KubeObject): boolean {
 }
 
 /** Without `resourceVersion`: we never write a workload, and two trimmed copies that read the same are the same. */
-function bareMetadata(object: KubeObject): ObjectMeta {
+function bareMetadata(object: KubeObject, labels: Labels | undefined): ObjectMeta {
   const { name, namespace, uid, creationTimestamp, deletionTimestamp } = object.metadata;
   const controller = controllerOf(object);
-  return { name, namespace, uid, creationTimestamp, deletionTimestamp, ownerReferences: controller && [controller] };
+  const ownerReferences = controller && [controller];
+  return { name, namespace, uid, creationTimestamp, deletionTimestamp, labels, ownerReferences };
 }
 
 function trimWorkload(workload: Deployment, versionLabel: string): Deployment | undefined {
@@ -34,7 +35,7 @@ function trimWorkload(workload: Deployment, versionLabel: string): Deployment | 
   return {
     apiVersion,
     kind,
-    metadata: { ...bareMetadata(workload), labels: version === undefined ? undefined : { [versionLabel]: version } },
+    metadata: bareMetadata(workload, version === undefined ? undefined : { [versionLabel]: version }),
     spec: { replicas: spec?.replicas, template: { metadata: { labels: podLabels } } },
     status: isReplicaSet ? { readyReplicas: status?.readyReplicas } : failure && { conditions: [failure] },
   };
@@ -47,7 +48,7 @@ function trimPod(pod: Pod, versionLabel: string): Pod | undefined {
     labelOf(metadata.labels, versionLabel) !== undefined && controllerOf(pod)?.kind === REPLICA_SETS.kind;
   if (isAccountedFor || metadata.deletionTimestamp || ['Succeeded', 'Failed'].includes(status?.phase ?? ''))
     return undefined;
-  return { apiVersion, kind, metadata: { ...bareMetadata(pod), labels: metadata.labels } };
+  return { apiVersion, kind, metadata: bareMetadata(pod, metadata.labels) };
 }
 
 /** Undefined for an object that can play no part. What is left of the others is safe to diff for a merge patch. */

@@ -1,4 +1,8 @@
 /** The plugin against kubectl, from start to exit, taking turns. */
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import type { RunningCommand } from '../sandbox/command.ts';
+import { pathOf } from '../sandbox/kinds.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { median, type Report, timed } from './report.ts';
 
@@ -6,32 +10,38 @@ const ROUNDS = 25;
 const WARM_UP_ROUNDS = 3;
 
 export async function commandTimes(sandbox: Sandbox, namespace: string, report: Report): Promise<void> {
+  symlinkSync(join(import.meta.dirname, 'baseline-plugin.cjs'), sandbox.workspace.path('bin', 'kubectl-least'));
+  const { url, ca, token } = sandbox.api.credentials;
+  const env = { URL: url + pathOf('Split', namespace, 'web'), CA: ca, TOKEN: token };
   const commands = {
-    label: (round: number) => `label service web round=${round} --overwrite -n ${namespace}`,
-    set: (round: number) => `trafficsplit set web v2=${10 + round} -n ${namespace}`,
-    kubectlGet: () => `get service web -n ${namespace}`,
-    get: () => `trafficsplit get web -n ${namespace}`,
-    complete: () => ['trafficsplit', '__complete', 'set', '-n', namespace, 'web', ''],
-  };
+    label: (round) => sandbox.kubectl(`label service web round=${round} --overwrite -n ${namespace}`),
+    set: (round) => sandbox.kubectl(`trafficsplit set web v2=${10 + round} -n ${namespace}`),
+    kubectlGet: () => sandbox.kubectl(`get service web -n ${namespace}`),
+    get: () => sandbox.kubectl(`trafficsplit get web -n ${namespace}`),
+    getAlone: () => sandbox.run('kubectl-trafficsplit', `get web -n ${namespace}`),
+    least: () => sandbox.kubectl('least', { env }),
+    // What the shell runs on Tab.
+    complete: () => sandbox.kubectl(['__complete', 'trafficsplit', 'set', '-n', namespace, 'web', '']),
+  } satisfies Record<string, (round: number) => RunningCommand>;
+  type Name = keyof typeof commands;
+
   const times = new Map(Object.keys(commands).map((name) => [name, [] as number[]]));
   for (let round = 0; round < WARM_UP_ROUNDS + ROUNDS; round++) {
-    for (const [name, words] of Object.entries(commands)) {
+    for (const [name, start] of Object.entries(commands)) {
       const time = await timed(async () => {
-        const { stdout } = await sandbox.kubectl(words(round)).ok();
+        const { stdout } = await start(round).ok();
         if (!/web|v2/.test(stdout)) throw new Error(`${name} printed: ${stdout}`);
       });
       if (round >= WARM_UP_ROUNDS) times.get(name)?.push(time);
     }
   }
-  const of = (name: keyof typeof commands): number => median(times.get(name) ?? []);
+  const of = (name: Name): number => median(times.get(name) ?? []);
+  const add = (what: string, name: Name, baseline: { what: string; value: number }, atMost?: number): void =>
+    report.add({ what, ours: of(name), unit: 'ms', baseline, target: atMost ? { atMost } : undefined });
   const get = { what: 'kubectl get', value: of('kubectlGet') };
-  report.add({
-    what: 'set',
-    ours: of('set'),
-    unit: 'ms',
-    baseline: { what: 'kubectl label', value: of('label') },
-    target: { atMost: 2.5 },
-  });
-  report.add({ what: 'get', ours: of('get'), unit: 'ms', baseline: get, target: { atMost: 2 } });
-  report.add({ what: 'Completion', ours: of('complete'), unit: 'ms', baseline: get, target: { atMost: 2 } });
+  add('set', 'set', { what: 'kubectl label', value: of('label') }, 2.5);
+  add('get', 'get', get, 2);
+  add('Completion', 'complete', get, 2);
+  add('get, run as kubectl-trafficsplit', 'getAlone', get);
+  add('A Node plugin that only makes one request', 'least', get);
 }

@@ -2,18 +2,34 @@
 import type { Json } from '../sandbox/kinds.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { sleep } from '../sandbox/wait.ts';
+import type { Write } from '../support/audit.ts';
 import { admissionLatencies, ourReviewer } from './admission.ts';
 import { createNamespaces, inParallel, seed } from './fleet.ts';
 import { inTurns, Probe } from './probe.ts';
 import { median, progress, quantile, type Report } from './report.ts';
-import { residentMiB, spanOf, untilIdle, watchReadiness, writesSince } from './server.ts';
+import { cpuSeconds, residentMiB, spanOf, untilIdle, watchReadiness, writesSince } from './server.ts';
 
 /** As many as the controller gives to bulk work. */
 const BULK_WORKERS = 6;
 const WEBHOOK_TIMEOUT_MS = 5000;
 
-/** Makes each Split's writes again, in other namespaces, with the server there only to admit them. */
-async function replay(sandbox: Sandbox): Promise<{ span: number; count: number }> {
+interface Effort {
+  writes: Write[];
+  /** Of the reviews that were sent meanwhile. */
+  latencies: number[];
+}
+
+async function latenciesDuring(review: () => Promise<void>, work: Promise<void>): Promise<number[]> {
+  let isDone = false;
+  const [latencies] = await Promise.all([
+    admissionLatencies(review, () => isDone),
+    work.finally(() => (isDone = true)),
+  ]);
+  return latencies;
+}
+
+/** Makes each Split's writes again, under the server's account and in other namespaces, with the server there only to admit them. */
+async function replay(sandbox: Sandbox, review: () => Promise<void>): Promise<Effort> {
   const kinds = ['Split', 'DestinationRule', 'VirtualService', 'Event'];
   const bySplit = new Map<string, Json[]>();
   for (const object of (await Promise.all(kinds.map((kind) => sandbox.api.list(kind)))).flat()) {
@@ -29,16 +45,18 @@ async function replay(sandbox: Sandbox): Promise<{ span: number; count: number }
     [...bySplit.values()].map(([split]) => split?.metadata.namespace),
   );
   await sandbox.product.launch({ flags: ['--watch-namespaces', 'default'] });
+  for (let count = 0; count < 200; count++) await review();
+  const api = sandbox.apiAs('server');
   const began = Date.now();
-  await inParallel([...bySplit.values()], BULK_WORKERS, async ([split = {}, ...others]) => {
-    const created = await sandbox.api.create({ ...split, status: undefined });
-    for (const object of others) await sandbox.api.create(object);
+  const writing = inParallel([...bySplit.values()], BULK_WORKERS, async ([split = {}, ...others]) => {
+    const created = await api.create({ ...split, status: undefined });
+    for (const object of others) await api.create(object);
     const { name, namespace } = created.metadata;
     const path = `/apis/${split.apiVersion}/namespaces/${namespace}/splits/${name}/status`;
-    await sandbox.api.request('PUT', path, { ...created, status: split.status });
+    await api.request('PUT', path, { ...created, status: split.status });
   });
-  const writes = await writesSince(sandbox, began, 'admin');
-  return { span: spanOf(writes), count: writes.length };
+  const latencies = await latenciesDuring(review, writing);
+  return { writes: await writesSince(sandbox, began), latencies };
 }
 
 /** A wildcard rule in the root namespace bears on every Split, so changing it makes the controller plan them all. */
@@ -81,11 +99,13 @@ export async function convergence(
   progress('converging');
   const began = Date.now();
   await sandbox.product.start();
-  let isConverged = false;
-  const busy = admissionLatencies(review, () => isConverged);
-  await untilReady(services + 1);
-  isConverged = true;
-  const whileBusy = await busy;
+  const cpuWhenListed = await cpuSeconds(sandbox);
+  const whileBusy = await latenciesDuring(review, untilReady(services + 1));
+  report.add({
+    what: "The server's processor time in converging",
+    ours: (await cpuSeconds(sandbox)) - cpuWhenListed,
+    unit: 's',
+  });
   await untilIdle(sandbox);
   const writes = await writesSince(sandbox, began);
   const whileIdle = await admissionLatencies(review, (count) => count >= 1000);
@@ -142,12 +162,14 @@ export async function convergence(
   }
 
   progress('making the same writes with a bare client');
-  const bare = await replay(sandbox);
+  const bare = await replay(sandbox, review);
+  const floor = quantile(bare.latencies, 0.99);
+  report.add({ what: 'Admission p99 while only the bare client writes', ours: floor, unit: 'ms', baseline: idleP99 });
   report.add({
     what: `First convergence (${writes.length} writes)`,
     ours: spanOf(writes) / 1000,
     unit: 's',
-    baseline: { what: `a bare client (${bare.count} writes)`, value: bare.span / 1000 },
+    baseline: { what: `a bare client (${bare.writes.length} writes)`, value: spanOf(bare.writes) / 1000 },
     target: { atMost: 1.5 },
   });
 }

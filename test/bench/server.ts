@@ -13,8 +13,8 @@ export async function residentMiB(sandbox: Sandbox, field: 'VmRSS' | 'VmHWM' = '
 }
 
 /** The server's writes, but for its Lease. */
-export async function writesSince(sandbox: Sandbox, since: number, user?: string): Promise<Write[]> {
-  return (await auditedWrites(sandbox, { since, user })).filter(({ resource }) => resource !== 'leases');
+export async function writesSince(sandbox: Sandbox, since: number): Promise<Write[]> {
+  return (await auditedWrites(sandbox, { since })).filter(({ resource }) => resource !== 'leases');
 }
 
 export function spanOf(writes: Write[]): number {
@@ -33,14 +33,19 @@ export async function watchReadiness(sandbox: Sandbox, signal: AbortSignal): Pro
   };
 }
 
-export async function queueDepth(sandbox: Sandbox): Promise<number> {
+async function metric(sandbox: Sandbox, name: string): Promise<number> {
   const [replica] = await sandbox.product.replicas();
   const metrics = await (await fetch(`${replica?.healthUrl}/metrics`)).text();
-  return Number(/^trafficsplit_queue_depth (\d+)/m.exec(metrics)?.[1]);
+  return Number(new RegExp(`^${name} (.+)`, 'm').exec(metrics)?.[1]);
 }
+
+export const cpuSeconds = (sandbox: Sandbox): Promise<number> => metric(sandbox, 'process_cpu_seconds_total');
 
 export async function untilIdle(sandbox: Sandbox): Promise<void> {
   await sleep(500);
-  await eventually(async () => (await queueDepth(sandbox)) === 0, { timeout: LONGEST_WAIT_MS, interval: 1000 });
+  await eventually(async () => (await metric(sandbox, 'trafficsplit_queue_depth')) === 0, {
+    timeout: LONGEST_WAIT_MS,
+    interval: 1000,
+  });
   await sleep(500);
 }

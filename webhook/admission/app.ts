@@ -1,6 +1,6 @@
 /** The webhook's HTTP side. It writes nothing and waits for nothing: a request may be a dry run, or be refused later. */
-import type { ServerResponse } from 'node:http';
-import express, { type Express, type Request } from 'express';
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import express, { type Request, type Response } from 'express';
 import { InputError } from '../../shared/errors.ts';
 import { ADMISSION_PATHS } from '../../shared/model/labels.ts';
 import type { Split } from '../../shared/model/split.ts';
@@ -27,7 +27,7 @@ function send(response: ServerResponse, status: number, body: object): void {
     .end(text);
 }
 
-export function createAdmissionApp(options: AdmissionOptions): Express {
+export function createAdmissionApp(options: AdmissionOptions): RequestListener {
   const { log, metrics } = options;
   const handlers: Record<keyof typeof ADMISSION_PATHS, (request: AdmissionRequest) => Verdict> = {
     deployments: (request) => admitDeployment(request as AdmissionRequest<Deployment>, options.deployments()),
@@ -35,7 +35,11 @@ export function createAdmissionApp(options: AdmissionOptions): Express {
     splits: (request) => admitSplit(request as AdmissionRequest<Split>, Date.now()),
   };
 
-  async function answer(kind: keyof typeof handlers, request: Request, response: ServerResponse): Promise<void> {
+  async function answer(
+    kind: keyof typeof handlers,
+    request: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<void> {
     const began = performance.now();
     try {
       const review = parseReview(parseBody(await readBody(request)));
@@ -49,12 +53,12 @@ export function createAdmissionApp(options: AdmissionOptions): Express {
     metrics.observeAdmission(kind, (performance.now() - began) / 1000);
   }
 
-  const app = express().disable('x-powered-by').disable('etag');
+  // A router without an application, which would give each request and response a new prototype at twice the cost.
+  const router = express.Router();
   for (const kind of Object.keys(handlers) as (keyof typeof handlers)[]) {
-    app.post(ADMISSION_PATHS[kind], (request, response) => answer(kind, request, response));
+    router.post(ADMISSION_PATHS[kind], (request, response) => answer(kind, request, response));
   }
-  app.use((_request, response) =>
-    send(response, 404, { message: `POST a review to ${Object.values(ADMISSION_PATHS).join(', ')}.` }),
-  );
-  return app;
+  const message = `POST a review to ${Object.values(ADMISSION_PATHS).join(', ')}.`;
+  return (request, response) =>
+    router(request as Request, response as Response, () => send(response, 404, { message }));
 }

@@ -15,7 +15,7 @@ import type { Logger } from '../telemetry/logger.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { ClusterCache } from './cache.ts';
 import type { Term } from './leader.ts';
-import { type Priority, WorkQueue } from './queue.ts';
+import { type Priority, type Run, WorkQueue } from './queue.ts';
 import { recordEvent } from './recorder.ts';
 import { Subscriptions } from './subscriptions.ts';
 
@@ -43,7 +43,7 @@ export class Controller {
   constructor(options: ControllerOptions) {
     this.#options = options;
     this.#queue = new WorkQueue({
-      handler: (key, signal) => this.#timed(key, signal),
+      handler: (key, run) => this.#timed(key, run),
       onError: (key, error, failures) =>
         options.log.warn(
           { ...subjectOfKey(key), failures, cause: messageOf(error) },
@@ -129,11 +129,11 @@ export class Controller {
     };
   }
 
-  async #timed(key: string, signal: AbortSignal): Promise<void> {
+  async #timed(key: string, run: Run): Promise<void> {
     const began = performance.now();
     let hasFailed = true;
     try {
-      await this.#reconcile(key, signal);
+      await this.#reconcile(key, run);
       hasFailed = false;
     } finally {
       this.#options.metrics.observeReconcile((performance.now() - began) / 1000, hasFailed);
@@ -149,11 +149,11 @@ export class Controller {
     else if (subject) monitor.forget(subject.namespace, subject.name);
   }
 
-  async #reconcile(key: string, signal: AbortSignal): Promise<void> {
+  async #reconcile(key: string, run: Run): Promise<void> {
     const { api, term } = this.#options;
     const subject = subjectOfKey(key);
     if (!subject) return;
-    const call = { signal, beforeSend: term.assertLeading };
+    const call = { signal: run.signal, beforeSend: term.assertLeading };
     const { failures, wakeAt } = await reconcile({
       api,
       call,
@@ -161,6 +161,7 @@ export class Controller {
       contests: this.#contests,
       viaAdmission: true,
       onComputed: () => this.#queue.add(key, 'urgent'),
+      beforePass: () => run.turn(),
       now: Date.now,
       onWritten: (change, stored) => this.#written(subject, change, stored, call),
     });

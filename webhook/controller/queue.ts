@@ -1,11 +1,21 @@
 import { backoffMs } from '../../shared/kube/backoff.ts';
+import { Turnstile } from './turnstile.ts';
 
 /** Urgent: a person's change or a failover. Bulk: a resync, or anything else that nobody is waiting for. */
 export type Priority = 'urgent' | 'bulk';
 
+export interface Run {
+  signal: AbortSignal;
+  /**
+   * To be awaited before each look at the state. In bulk work it gives way to what cannot wait. Whatever the key was
+   * added for until then is served by this run, if it succeeds.
+   */
+  turn(): Promise<void>;
+}
+
 export interface QueueOptions {
   /** Brings one key up to date. If it rejects, the key is tried again after a back-off. */
-  handler: (key: string, signal: AbortSignal) => Promise<void>;
+  handler: (key: string, run: Run) => Promise<void>;
   /** `failures` counts this key's failures in a row. */
   onError: (key: string, error: unknown, failures: number) => void;
   /** Called when a key has come back so often that it is held for `delayMs`. */
@@ -85,6 +95,7 @@ export class WorkQueue {
   readonly #items = new Map<string, Item>();
   readonly #lines = { urgent: new Line(), bulk: new Line() };
   readonly #running = { urgent: 0, bulk: 0 };
+  readonly #turnstile = new Turnstile();
   #depth = 0;
   #streak = 0;
   #signal?: AbortSignal;
@@ -230,15 +241,24 @@ export class WorkQueue {
     item.restedAt = Math.max(item.restedAt, performance.now()) + this.#rate.intervalMs;
     this.#depth--;
     this.#running[priority]++;
+    let served: Priority | undefined;
+    const isUrgent = (): boolean => [priority, served, item.wanted].includes('urgent');
+    const turn = async (): Promise<void> => {
+      if (!isUrgent()) await this.#turnstile.pass(() => this.#running.urgent > 0 && !isUrgent());
+      if (!item.wanted || signal.aborted) return;
+      if (served !== 'urgent') served = item.wanted;
+      item.wanted = undefined;
+      this.#depth--;
+    };
     try {
-      await handler(item.key, signal);
+      await handler(item.key, { signal, turn });
       item.failures = 0;
       item.retryAt = 0;
     } catch (error) {
       if (signal.aborted) return;
       item.retryAt = performance.now() + backoffMs(++item.failures, firstRetryMs, longestRetryMs);
       if (item.failures <= URGENT_RETRIES) item.retryAs = priority;
-      this.#want(item, item.wanted ?? 'bulk');
+      this.#want(item, served === 'urgent' ? served : (item.wanted ?? 'bulk'));
       onError(item.key, error, item.failures);
     } finally {
       item.running = false;

@@ -12,9 +12,9 @@ function setUp(work, options = {}) {
   const failures = [];
   const controller = new AbortController();
   const queue = new WorkQueue({
-    handler: async (key) => {
+    handler: async (key, run) => {
       runs.push(key);
-      await work(key);
+      await work(key, run);
     },
     onError: (_key, _error, count) => failures.push(count),
     ...options,
@@ -129,4 +129,44 @@ test('stopping waits for work in flight, starts none and leaves no timer', async
   await pass(100);
   expect(stopped).toHaveBeenCalled();
   expect([runs, vi.getTimerCount()]).toEqual([['a'], 0]);
+});
+
+test('a run serves what its key was added for before its last turn, unless it fails', async () => {
+  let hasFailed = false;
+  const { queue, runs } = setUp(
+    async (key, run) => {
+      await takes(50)();
+      await run.turn();
+      await takes(50)();
+      if (key !== 'failing' || hasFailed) return;
+      hasFailed = true;
+      throw new Error('refused');
+    },
+    { firstRetryMs: 60_000, longestRetryMs: 60_000 },
+  );
+  for (const key of ['early', 'late', 'failing']) queue.add(key);
+  await pass(20);
+  for (const key of ['early', 'failing']) queue.add(key, 'urgent');
+  await pass(60);
+  queue.add('late');
+  await pass(1000);
+  expect([runs.toSorted((a, b) => a.localeCompare(b)), queue.depth]).toEqual([
+    ['early', 'failing', 'failing', 'late', 'late'],
+    0,
+  ]);
+});
+
+test('bulk work gives way to urgent work, but not for ever', async () => {
+  const steps = [];
+  const { queue } = setUp(async (key, run) => {
+    await run.turn();
+    if (key !== 'bulk') await takes(Number(key))();
+    steps.push(key);
+  });
+  for (const urgent of ['30', '5000']) {
+    queue.add(urgent, 'urgent');
+    queue.add('bulk');
+    await pass(10_000);
+  }
+  expect(steps).toEqual(['30', 'bulk', 'bulk', '5000']);
 });
