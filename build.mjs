@@ -56,13 +56,15 @@ async function emit(name, contents, mode = 0o644) {
 }
 
 async function buildPlugin() {
-  const code = await bundle('plugin/main.ts', { minify: true });
+  // The launcher reads ASCII, which is quickest. esbuild escapes all else, except in regular expressions.
+  const code = (await bundle('plugin/main.ts', { minify: true })).replace(
+    /[\u0080-\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
   const source = `(function (exports, require, module, __filename, __dirname) {${code}\n})`;
   const hash = createHash('sha256').update(source).digest('hex').slice(0, 16);
-  const launcher = await bundle('plugin/launcher.ts', {
-    banner: { js: `'use strict';const PLUGIN_HASH = '${hash}';\nconst PLUGIN_SOURCE = ${JSON.stringify(source)};` },
-  });
-  await emit('kubectl-trafficsplit.cjs', SHEBANG + launcher, 0o755);
+  await emit('plugin.bundle.js', `//${hash}\n${source}`);
+  await emit('kubectl-trafficsplit.cjs', SHEBANG + (await bundle('plugin/launcher.ts')), 0o755);
   await emit(
     'kubectl_complete-trafficsplit.cjs',
     `${SHEBANG}process.argv.splice(2, 0, '__complete');\nrequire('./kubectl-trafficsplit.cjs');\n`,

@@ -14,6 +14,7 @@ const PLUGIN = 'kubectl-trafficsplit.cjs';
 const FILES = [
   PLUGIN,
   'kubectl_complete-trafficsplit.cjs',
+  'plugin.bundle.js',
   'lua-worker.cjs',
   'glue.wasm',
   'THIRD-PARTY-NOTICES.txt',

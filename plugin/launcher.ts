@@ -8,9 +8,10 @@ import { dirname, isAbsolute, join } from 'node:path';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
 
-// Both are written into the executable by build.mjs.
-declare const PLUGIN_SOURCE: string;
-declare const PLUGIN_HASH: string;
+/** From build.mjs: one function, in ASCII, after a comment that holds its hash. */
+const SOURCE_FILE = join(__dirname, 'plugin.bundle.js');
+const source = fs.readFileSync(SOURCE_FILE, 'latin1');
+const sourceHash = source.slice('//'.length, source.indexOf('\n'));
 
 /** Enough for a few releases of the plugin and of Node used side by side. */
 const FILES_KEPT = 4;
@@ -28,7 +29,7 @@ function cachePath(): string {
   const configured = process.env.XDG_CACHE_HOME ?? process.env.LOCALAPPDATA ?? '';
   const base = isAbsolute(configured) ? configured : join(homedir(), '.cache');
   if (!isAbsolute(base)) throw new Error('no home directory');
-  return join(base, 'trafficsplit', `${PLUGIN_HASH}-${process.arch}-${process.versions.v8}.v8`);
+  return join(base, 'trafficsplit', `${sourceHash}-${process.arch}-${process.versions.v8}.v8`);
 }
 
 /** The cache is executable code, so nobody else may have had the chance to write it. Windows has no such modes. */
@@ -79,7 +80,7 @@ function writeCache(script: Script, commands: string[]): void {
 }
 
 const cache = readCache();
-const script = new Script(PLUGIN_SOURCE, { filename: __filename, cachedData: cache?.code });
+const script = new Script(source, { filename: SOURCE_FILE, cachedData: cache?.code });
 const cached = cache === undefined || script.cachedDataRejected ? [] : cache.commands;
 const command = /^[\w-]{1,32}$/.exec(process.argv[2] ?? '')?.[0] ?? '-';
 if (!cached.includes(command) && cached.length < MAX_COMMANDS) {
