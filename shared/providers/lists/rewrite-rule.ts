@@ -1,0 +1,208 @@
+/** Applies the record to one of the user's rules: its destinations, its mirrors, and the rules that shadow it. */
+import { fingerprint, sameJson } from '../../model/json.ts';
+import { type Routing, type Slot, subjectOf } from '../../model/record.ts';
+import { headerConditions, stickyCookie, stickyMatch } from '../../model/rules.ts';
+import type { Match } from '../../model/split.ts';
+import { everythingTo, totalOf } from '../../model/weights.ts';
+import type { Rewritten } from '../provider.ts';
+import { addedRuleMark } from './added.ts';
+import type { Section } from './dialect.ts';
+import { type Entry, entriesOf, type Group, groupsOf, type Job, versionOf } from './entries.ts';
+import { type Division, destinationFor, divide, expand, handBack } from './expand.ts';
+import type { Addition } from './precedence.ts';
+import { type UserRule, versionMark } from './recover.ts';
+import { throughRelay } from './relays.ts';
+
+/** What a rewrite gathers as it goes. */
+export interface Ledger {
+  slots: Slot[];
+  pins: string[];
+  added: string[];
+  overridden: Set<string>;
+  omissions: Rewritten['omissions'];
+}
+
+export interface Work<Rule, D> extends Job<Rule, D> {
+  ledger: Ledger;
+  section: Section<UserRule<Rule>>;
+  additions: Addition<Rule>[];
+  /** What the route has no room for. */
+  without: Feature[];
+}
+
+interface Shadow {
+  label: string;
+  version: string;
+  match: Match;
+  /** One match that covers this and others like it. */
+  family?: Match;
+}
+
+export type Feature = 'sticky' | 'rules';
+
+/** The matches that send requests to one version, in the order in which they must be tried. */
+function shadowsOf<Rule, D>(routing: Routing, { dialect, without }: Work<Rule, D>): Shadow[] {
+  const { sticky, weights } = routing;
+  const rules = without.includes('rules') ? [] : (routing.rules ?? []);
+  const shadows = rules.map(({ name, version, match }) => ({ label: name, version, match }));
+  if (!sticky || !dialect.cookies || without.includes('sticky')) return shadows;
+  const anyCookie = { cookies: [{ name: sticky.cookie, regex: '.*' }] };
+  // Where conditions outrank order, the cookie would beat a rule that has no header. Such a rule is repeated with one.
+  const reinforced = shadows
+    .filter(({ match }) => dialect.overtakes !== undefined && !match.method && headerConditions(match).length === 0)
+    .map((shadow) => ({ ...shadow, match: { ...shadow.match, ...anyCookie } }));
+  const held = weights.length < 2 ? [] : weights;
+  return [
+    ...shadows,
+    ...(held.length > 0 ? reinforced : []),
+    ...held.map(({ version }) => ({
+      label: `sticky-${version}`,
+      version,
+      match: stickyMatch(sticky, version),
+      family: anyCookie,
+    })),
+  ];
+}
+
+/** Divides the groups by their weights, or those of `only` wholly to one version. */
+function divisionsOf<Rule, D>(
+  work: Work<Rule, D>,
+  groups: Group<D>[],
+  only?: { routing: Routing; version: string },
+): Division<D>[] {
+  const cookies = work.without.includes('sticky') ? undefined : work.dialect.cookies;
+  const divisions = groups.map((group) => {
+    const { weights, sticky } = group.routing;
+    if (only?.routing === group.routing) return divide(work, group, everythingTo(only.version, totalOf(weights)));
+    if (!sticky || !cookies || !work.section.seesRequests) return divide(work, group, weights);
+    return divide(work, group, weights, (destination, version) =>
+      cookies.add(destination, stickyCookie(sticky, version)),
+    );
+  });
+  if (!work.section.seesRequests) return divisions;
+  return divisions.map((division) =>
+    throughRelay(work, division, only?.routing === division.group.routing ? only.version : undefined),
+  );
+}
+
+export function routingsOf(groups: Group<unknown>[]): Routing[] {
+  return [...new Set(groups.map(({ routing }) => routing))];
+}
+
+function withMirrors<Rule, D>(work: Work<Rule, D>, rule: Rule, groups: Group<D>[]): { rule: Rule; entries: unknown[] } {
+  const result = { rule, entries: [] as unknown[] };
+  const { mirrors } = work.dialect;
+  for (const routing of routingsOf(groups)) {
+    const group = groups.find((candidate) => candidate.routing === routing);
+    if (!mirrors || !group || !routing.mirror || !work.section.seesRequests) continue;
+    const entry = mirrors.entry(destinationFor(work, group, routing.mirror.version), routing.mirror.percent);
+    const mirrored = mirrors.add(result.rule, entry);
+    if (typeof mirrored === 'string') {
+      work.ledger.omissions.push({ service: subjectOf(routing), message: `one rule is not mirrored: ${mirrored}` });
+    } else {
+      result.rule = mirrored;
+      result.entries.push(entry);
+    }
+  }
+  return result;
+}
+
+/** The rules to put above `rule`, which already has its mirrors, so that matching requests reach one version. */
+function shadowRules<Rule, D>(
+  work: Work<Rule, D>,
+  owner: UserRule<Rule>,
+  rule: Rule,
+  { entries, groups }: { entries: Entry<D>[]; groups: Group<D>[] },
+): Rule[] {
+  const { dialect, route, section, ledger } = work;
+  if (!section.seesRequests) return [];
+  const shadows = routingsOf(groups).flatMap((routing) =>
+    shadowsOf(routing, work).map((shadow) => ({ ...shadow, routing })),
+  );
+  return shadows.flatMap(({ label, version, match, family = match, routing }, index) => {
+    const outranking = shadows.slice(0, index).map((earlier) => earlier.match);
+    const siblings = section.rules.filter((other) => other !== owner).map((other) => other.rule);
+    const narrowed = dialect.narrow?.(rule, match, { route, siblings, label, outranking }) ?? { rules: [] };
+    const omit = (why: string): void =>
+      void ledger.omissions.push({
+        service: subjectOf(routing),
+        message: `${label} is left out of one rule: ${why}`,
+      });
+    if (narrowed.omission) omit(narrowed.omission);
+    const fresh = narrowed.rules.filter(
+      (added) => !siblings.some((other) => sameJson(dialect.matchOf(other), dialect.matchOf(added))),
+    );
+    if (fresh.length < narrowed.rules.length) omit('the route has a rule of its own for the same requests');
+    if (fresh.length === 0) return [];
+    const { list } = expand(work, entries, divisionsOf(work, groups, { routing, version }));
+    const place = section.rules.indexOf(owner);
+    for (const added of routing.leave ? [] : fresh) {
+      work.additions.push({ added: { rule: added, place }, owner: { rule, place }, routing, label, match: family });
+    }
+    return fresh.map((added) => dialect.withDestinations(added, list));
+  });
+}
+
+/** Carries out the orders to leave. What comes back is the user's own from now on. */
+function afterLeaving<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>): { rule: Rule; keptShadows: Rule[] } {
+  const { dialect } = work;
+  const entries = entriesOf(work, dialect.destinationsOf(owner.rule));
+  const groups = groupsOf(entries, work.routings, owner.claimed);
+  const kept = groups.filter(({ routing }) => routing.leave === 'keep');
+  const restored = groups.filter(({ routing }) => routing.leave === 'restore');
+  const divisions = [...divisionsOf(work, kept), ...restored.flatMap((group) => handBack(work, group) ?? [])];
+  if (divisions.length === 0) return { rule: owner.rule, keptShadows: [] };
+  const { rule } = withMirrors(work, owner.rule, kept);
+  return {
+    rule: dialect.withDestinations(rule, expand(work, entries, divisions).list),
+    keptShadows: shadowRules(work, owner, rule, { entries, groups: kept }),
+  };
+}
+
+function slotFor<D>(key: string, original: D[], written: D[], groups: Group<D>[]): Slot {
+  const routings = routingsOf(groups);
+  const cookies = routings.flatMap(({ sticky, weights }) =>
+    sticky ? weights.map(({ version }) => stickyCookie(sticky, version)) : [],
+  );
+  return {
+    rule: key,
+    original,
+    written: fingerprint(written),
+    versions: routings.flatMap((routing) => routing.weights.map(({ version }) => versionMark(routing, version))),
+    cookies: orNothing(cookies),
+  };
+}
+
+export function rewriteRule<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>): Rule[] {
+  const { dialect, ledger, section } = work;
+  if (owner.overridden.some(({ suspended, leave }) => suspended && !leave)) {
+    if (owner.slot) ledger.slots.push({ ...owner.slot, rule: owner.key });
+    return [owner.stored];
+  }
+  const { rule, keptShadows } = afterLeaving(work, owner);
+  const original = dialect.destinationsOf(rule);
+  const entries = entriesOf(work, original);
+  const staying = work.routings.filter(({ leave }) => !leave);
+  const groups = groupsOf(entries, staying, owner.claimed);
+  if (groups.length === 0) {
+    if (entries.some((entry) => versionOf(entry) !== undefined)) ledger.pins.push(owner.key);
+    return [...keptShadows, rule];
+  }
+  for (const routing of owner.overridden) ledger.overridden.add(subjectOf(routing));
+  const divisions = divisionsOf(work, groups);
+  const { list, scale } = expand(work, entries, divisions);
+  const mirrored = withMirrors(work, rule, groups);
+  const shadows = shadowRules(work, owner, mirrored.rule, { entries, groups });
+  ledger.added.push(...shadows.map((shadow) => addedRuleMark(dialect, section.name, shadow)));
+  ledger.slots.push({
+    ...slotFor(owner.key, original, list, groups),
+    scale: scale === 1 ? undefined : scale,
+    mirrors: orNothing(mirrored.entries),
+    relayed: orNothing(divisions.flatMap(({ relayed }) => relayed ?? [])),
+  });
+  return [...keptShadows, ...shadows, dialect.withDestinations(mirrored.rule, list)];
+}
+
+export function orNothing<T>(items: T[]): T[] | undefined {
+  return items.length > 0 ? items : undefined;
+}
