@@ -67,7 +67,7 @@ export function buildProgram(context: Context): Command {
     program.commandsGroup(heading);
     for (const register of registers) register(program, context);
   }
-  program.helpCommand('help [command]', 'Show the options and examples of a command');
+  program.commandsGroup('Other:').helpCommand('help [command]', 'Show the options and examples of a command');
   addGlobalOptions(program, globalOptions(context.flags));
   return program;
 }

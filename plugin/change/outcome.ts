@@ -1,7 +1,7 @@
 /** Judging and printing what came of a change. */
 import { readJournal } from '../../shared/model/journal.ts';
 import { sameJson } from '../../shared/model/json.ts';
-import type { Split, SplitSpec } from '../../shared/model/split.ts';
+import { carriesSplit, type Split, type SplitSpec } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
 import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
@@ -50,8 +50,18 @@ export function supersededError(split: Split): ExitError {
   );
 }
 
-function warnOfFindings(context: Context, { status }: Split, fault = ''): void {
-  for (const { message } of status?.findings ?? []) if (!fault.includes(message)) context.warn(message);
+/** A cluster with a gateway and no mesh has one of these for good. `get` shows it, so a change does not repeat it. */
+const ABOUT_THE_MESH = ['InClusterNotSplit', 'MeshUnconfirmed'];
+
+function warnOfFindings(context: Context, { before, after }: Outcome, fault = ''): void {
+  const isAtTheGateway = after.status?.routes?.some(
+    (route) => carriesSplit(route) && route.callers.includes('ingress'),
+  );
+  const known = isAtTheGateway ? (before.status?.findings ?? []) : [];
+  for (const { reason, message } of after.status?.findings ?? []) {
+    const isOld = ABOUT_THE_MESH.includes(reason) && known.some((finding) => finding.message === message);
+    if (!isOld && !fault.includes(message)) context.warn(message);
+  }
 }
 
 export async function report(context: Context, outcome: Outcome, format?: DataFormat): Promise<Split> {
@@ -67,7 +77,7 @@ export async function report(context: Context, outcome: Outcome, format?: DataFo
     context.print(...summaryLines(after, style), '', ...changes, ...labelled('Revision', revision, style));
   }
   const fault = faultOf(outcome);
-  warnOfFindings(context, after, fault);
+  warnOfFindings(context, outcome, fault);
   if (fault) throw new Error(`the change is stored, but not in force: ${fault}`);
   return after;
 }
@@ -87,7 +97,7 @@ export async function reportDryRun(
     context.note(lines.length > 0 ? 'Dry run: nothing was changed.' : 'Dry run: nothing would change.');
   }
   const fault = faultOf(outcome);
-  warnOfFindings(context, outcome.after, fault);
+  warnOfFindings(context, outcome, fault);
   if (fault) throw new Error(`the change would be stored, but not in force: ${fault}`);
   return outcome.after;
 }

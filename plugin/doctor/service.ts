@@ -33,6 +33,11 @@ const TOPICS: Record<string, [check: string, remedy: (service: string) => string
     'routes',
     () => 'If callers inside the cluster matter, give them a mesh route to the plain Service.',
   ],
+  MeshUnconfirmed: [
+    'routes',
+    () =>
+      'If callers inside the cluster matter, run a mesh that implements Gateway API, or name yours in spec.providers.',
+  ],
   RoutesDisagree: ['routes', (name) => `Choose the weights with ${run(`set ${name} VERSION=PERCENT`)}.`],
   NameTaken: ['routes', () => 'Rename or delete the object that holds the name.'],
   WriteFailed: ['routes', () => SEE_SERVER],

@@ -122,7 +122,8 @@ class Initiation {
       ...diffLines(spelled, context.style),
     ];
     if (lines.length === 0 || this.#options.output) return;
-    context.print(...(labelling?.restarts ? ['Once the new pods are ready:'] : []), '', ...lines, '');
+    if (labelling) context.print(...(labelling.restarts ? ['Once the new pods are ready:'] : []), '');
+    context.print(...lines, '');
   }
 
   /** The Deployment first: a Service that opts in again must not meet its pods half labelled. */

@@ -54,7 +54,7 @@ function whyUncovered(scene: Scene, surveys: Survey[], chosen: ProviderName[]): 
     return `they do not go through ${chosen.join(' or ')}`;
   if (chosen.length > 0) return `${chosen.join(' and ')} generated none for the Service's ports`;
   if (meshes.length === 0) return 'no mesh is installed';
-  return `the CRDs of ${meshes.join(' and ')} are installed, which does not show which of them runs. Name one in spec.providers of Split ${scene.name}, or with "install --provider"`;
+  return `the installed CRDs (${meshes.join(', ')}) do not show which mesh runs. Name one in spec.providers of Split ${scene.name}, or with "install --provider"`;
 }
 
 export function needsOf(scene: Scene, surveys: Survey[]): Needs {

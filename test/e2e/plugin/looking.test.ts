@@ -1,4 +1,4 @@
-import { deployment, eventually, httpRoute, test } from '../../support/cluster.ts';
+import { deployment, eventually, httpRoute, split, test } from '../../support/cluster.ts';
 import { deployWeb, grant, refused } from './web.ts';
 
 test('get prints each form, and says which routes cover whom', async ({ ns, expect }) => {
@@ -16,6 +16,21 @@ test('get prints each form, and says which routes cover whom', async ({ ns, expe
     items: [{ kind: 'Split', status: { phase: 'Ready' } }],
   });
   expect(await get('web -o yaml')).toMatch(/^kind: Split$/m);
+});
+
+test('get says that no mesh carries the split, and a change at the gateway does not repeat it', async ({
+  ns,
+  expect,
+}) => {
+  const gatewayOnly = split('web', { v1: 100 }, { providers: ['gateway-api'] });
+  await ns.apply(gatewayOnly);
+  await deployWeb(ns, ['v1', 'v2'], httpRoute('web', ns.host));
+  await eventually(async () => expect((await ns.plugin('get web').ok()).stdout).toContain('No mesh has reported'));
+  expect((await ns.plugin('set web v2=25').ok()).stderr).not.toContain('No mesh');
+
+  await ns.delete('HTTPRoute', 'web');
+  await eventually(async () => (await ns.get('Split', 'web')).status.routes.length === 1);
+  expect((await ns.plugin('set web v2=30').ok()).stderr).toContain('No mesh has reported');
 });
 
 test('get --watch prints a plain line for each change in a pipe', async ({ ns, expect }) => {
