@@ -37,7 +37,7 @@ export interface Chain extends KeyPair {
   notAfter: number;
 }
 
-export const FORMAT_ANNOTATION = 'trafficsplit.dev/format-version';
+const FORMAT_ANNOTATION = 'trafficsplit.dev/format-version';
 const FORMAT = 1;
 
 /** During an upgrade or a rollback, a newer server owns the Secret, and this one only reads it. */

@@ -14,7 +14,7 @@ export function addressOfInstalled(object: KubeObject): Address {
 }
 
 /** The bindings that `--watch-namespaces` made, one in each watched namespace. */
-export async function namespaceBindings(api: KubeApi): Promise<KubeObject[]> {
+async function namespaceBindings(api: KubeApi): Promise<KubeObject[]> {
   const labelSelector = Object.entries(INSTALLED_LABELS)
     .map(([key, text]) => `${key}=${text}`)
     .join(',');

@@ -12,9 +12,9 @@ export interface InputDocument {
   source: string;
 }
 
-export const MAX_DEPTH = 100;
+const MAX_DEPTH = 100;
 /** Values that aliases may add to a file. A few lines of them can stand for billions. */
-export const MAX_ALIASED_VALUES = 100_000;
+const MAX_ALIASED_VALUES = 100_000;
 const MAX_ALIASED_TEXT = 16 * 2 ** 20;
 const TOO_DEEP = `this is nested more than ${MAX_DEPTH} levels deep.`;
 const TYPED_TAG = /^tag:yaml\.org,2002:(int|float|bool|null)$/;

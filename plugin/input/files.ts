@@ -14,7 +14,7 @@ export interface TextFile {
 }
 
 /** For everything that one command reads. */
-export const MAX_INPUT_BYTES = 8 * 2 ** 20;
+const MAX_INPUT_BYTES = 8 * 2 ** 20;
 const MAX_FILES = 10_000;
 const STDIN = '-';
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;

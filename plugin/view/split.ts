@@ -158,7 +158,7 @@ export function rampLines(split: Split, style: Style, now: number): string[] {
   return rampFacts(split, now).flatMap(([label, text]) => labelled(label, text, style));
 }
 
-export function lagOf(split: Split): string | undefined {
+function lagOf(split: Split): string | undefined {
   return isObserved(split) ? undefined : 'the latest change has not been applied yet. Is the controller running?';
 }
 

@@ -19,7 +19,6 @@ export const SERVICES = namespaced('', 'Service', 'services');
 export const DEPLOYMENTS = namespaced('apps', 'Deployment', 'deployments');
 export const REPLICA_SETS = namespaced('apps', 'ReplicaSet', 'replicasets');
 export const LEASES = namespaced('coordination.k8s.io', 'Lease', 'leases');
-export const ENDPOINT_SLICES = namespaced('discovery.k8s.io', 'EndpointSlice', 'endpointslices');
 export const POD_DISRUPTION_BUDGETS = namespaced('policy', 'PodDisruptionBudget', 'poddisruptionbudgets');
 
 export const CRDS = clusterWide('apiextensions.k8s.io', 'CustomResourceDefinition', 'customresourcedefinitions');

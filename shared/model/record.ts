@@ -8,7 +8,7 @@ import { RECORD_ANNOTATION, ROUTED_LABEL, SERVICE_LABEL } from './labels.ts';
 import type { Decisions, Mirror, Rule, SplitSpec, Sticky } from './split.ts';
 import type { Weights } from './weights.ts';
 
-export const RECORD_FORMAT = 1;
+const RECORD_FORMAT = 1;
 
 /** What release writes. A record that is merely absent would be filled in again from the old object. */
 export const EMPTY_RECORD = '{}';

@@ -37,7 +37,7 @@ export function anchored(regex: string): string {
 }
 
 /** Why RE2 refuses the pattern; undefined if it is sound. */
-export function regexFault(regex: string): string | undefined {
+function regexFault(regex: string): string | undefined {
   try {
     RE2JS.compile(regex);
     // Providers embed the pattern in their own, which an unclosed \Q would swallow.

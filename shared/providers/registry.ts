@@ -33,7 +33,7 @@ export function providerOfRoute(route: KubeObject): Provider | undefined {
   return PROVIDERS.find((provider) => isRouteOf(provider, route));
 }
 
-export function isInstalled({ routeKinds }: Provider, resources: readonly Resource[]): boolean {
+function isInstalled({ routeKinds }: Provider, resources: readonly Resource[]): boolean {
   return routeKinds.some(({ group, kind }) =>
     resources.some((served) => served.group === group && served.kind === kind),
   );

@@ -12,7 +12,7 @@ export interface RampNews {
   run: RampRun;
 }
 
-export function describeStep({ step, steps, version, weights }: RampRun): string {
+function describeStep({ step, steps, version, weights }: RampRun): string {
   return `step ${step} of ${steps}: ${version} at ${percentOf(weightOf(weights, version), totalOf(weights))}%`;
 }
 

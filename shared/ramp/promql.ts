@@ -12,7 +12,7 @@ export function anyOf(names: readonly string[]): string {
   return names.length === 0 ? '[^\\s\\S]' : names.map(escapeRegex).join('|');
 }
 
-export function promDuration(milliseconds: number): string {
+function promDuration(milliseconds: number): string {
   const whole = Math.max(1, Math.floor(milliseconds));
   return whole % 1000 === 0 ? `${whole / 1000}s` : `${whole}ms`;
 }

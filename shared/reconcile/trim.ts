@@ -6,7 +6,7 @@ import { type Deployment, labelOf, type Pod, podLabelsOf } from '../model/worklo
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-export const WORKLOAD_RESOURCES: readonly Resource[] = [DEPLOYMENTS, REPLICA_SETS, PODS];
+const WORKLOAD_RESOURCES: readonly Resource[] = [DEPLOYMENTS, REPLICA_SETS, PODS];
 /** What every snapshot is made from, besides the providers' kinds. */
 export const CORE_RESOURCES: readonly Resource[] = [SPLITS, SERVICES, ...WORKLOAD_RESOURCES];
 

@@ -3,9 +3,9 @@ import type { IncomingMessage } from 'node:http';
 import { InputError } from '../../shared/errors.ts';
 
 /** An update carries two objects of up to 3 MiB each. */
-export const LARGEST_REVIEW_BYTES = 7 * 1024 * 1024;
+const LARGEST_REVIEW_BYTES = 7 * 1024 * 1024;
 /** Far beyond any real object, and far within the stack. */
-export const DEEPEST_NESTING = 200;
+const DEEPEST_NESTING = 200;
 
 export class TooLargeError extends InputError {}
 

@@ -38,7 +38,7 @@ export function serviceIn(value: unknown, namespace: string): string | undefined
 }
 
 /** `address` is one that `serviceIn` accepts. */
-export function withService(address: string, service: string): string {
+function withService(address: string, service: string): string {
   return address.replace(/^([a-z0-9+]+:\/\/)?[a-z0-9-]+/, `$1${service}`);
 }
 
