@@ -82,6 +82,9 @@ export function vacate(situation: Situation, split: Split | undefined): Plan {
   const cause = service
     ? { reason: 'NoVersions', message: `Service ${name} selects no Deployment labelled ${settings.versionLabel}.` }
     : { reason: 'ServiceMissing', message: `Service ${name} does not exist.` };
+  // With no status to note the time in, a Split that went along with the Service is waited for from its own deletion.
+  const splitBackBy = (situation.snapshot.splitDeletedAt ?? -Infinity) + settings.drainTimeMs;
+  if (!split && now < splitBackBy && hasOurMarks(scene, surveys)) return { changes: [], wakeAt: splitBackBy };
   const since = Date.parse(split?.status?.vacantSince ?? isoTime(now));
   const releaseAt = since + settings.drainTimeMs;
   const isWorthHolding = split && (hasOurMarks(scene, surveys) || isDisposable(split));

@@ -32,6 +32,8 @@ export interface Snapshot {
   takeOver?: boolean;
   /** The Split was read from the API server after the routes were, so it cannot be behind them. */
   isSplitFresh?: boolean;
+  /** When the Split was deleted, if that was lately. Only the controller knows. */
+  splitDeletedAt?: number;
   /** Writes that have just failed. Their providers are left alone, and the status says why. */
   failures?: Failure[];
   /** From Prometheus. Only the controller has them. */

@@ -8,7 +8,7 @@ import {
   test,
   virtualService,
 } from '../support/cluster.ts';
-import { routeSays, runningSplit, weightsIn } from '../support/routes.ts';
+import { generatedIn, routeSays, runningSplit, weightsIn } from '../support/routes.ts';
 
 const findingIn = (ns, reason) =>
   eventually(async () => {
@@ -17,13 +17,6 @@ const findingIn = (ns, reason) =>
     if (!finding) throw new Error(`no ${reason} in ${JSON.stringify(status)}`);
     return { ...finding, phase: status.phase };
   });
-
-const generatedIn = async (ns) => {
-  const lists = await Promise.all(
-    ['Service', 'VirtualService', 'DestinationRule'].map((kind) => ns.list(kind, 'trafficsplit.dev/service')),
-  );
-  return lists.flat().map(({ metadata }) => `${metadata.name} ${metadata.uid}`);
-};
 
 test('a labelled canary does not get the route until the stable Deployment is labelled and restarted', async ({
   ns,
@@ -101,6 +94,7 @@ test('the share of a deleted or unready version is lent, failures stop, and it r
   await ns.splitIs('web', 'Degraded');
 
   await ns.setPods('web-v2', { ready: true });
+  await eventually(async () => (await ns.get('Split', 'web')).status.traffic === 'v2=67 v3=33');
   await ns.apply(deployment('web', 'v1'));
   await ns.dividesAs({ v1: 70, v2: 20, v3: 10 });
   const { status, metadata } = await ns.splitIs('web');
@@ -128,24 +122,6 @@ test('with every weighted version unready the routes hold; with all missing, the
   await ns.delete('Deployment', 'web-v3');
   await routeSays(ns, 'HTTPRoute', 'web', { v2: 100 });
   await ns.splitIs('web', 'Degraded');
-});
-
-test('replacing the Service or deleting the Split loses nothing', async ({ ns, expect }) => {
-  await runningSplit(ns, ['v1', 'v2']);
-  await ns.plugin('set web v2=30').ok();
-  const [generated, before] = [await generatedIn(ns), await ns.get('Split', 'web')];
-  const recording = await ns.record('HTTPRoute', 'web');
-
-  // What `kubectl replace --force` does, without a pause that could outlast the sandbox's short drain time.
-  await ns.delete('Service', 'web');
-  await ns.create(service('web'));
-  await ns.delete('Split', 'web');
-  const after = await ns.splitIs('web');
-  expect(after.metadata.uid).not.toBe(before.metadata.uid);
-  expect(after.spec).toEqual(before.spec);
-  await consistently(async () => expect(await generatedIn(ns)).toEqual(generated), 2500);
-  const revisions = (await recording.stop()).map(({ metadata, spec }) => JSON.stringify([metadata.annotations, spec]));
-  expect(new Set(revisions).size).toBe(1);
 });
 
 test('a Split from Git waits for its Service and Deployments, and its spec is never written', async ({

@@ -43,3 +43,11 @@ export async function runningSplit(
     return status.versions.filter(({ state }: Json) => state === 'Ready').length === versions.length;
   });
 }
+
+/** The name and uid of each Service and Istio object of ours. */
+export async function generatedIn(ns: TestNamespace): Promise<string[]> {
+  const lists = await Promise.all(
+    ['Service', 'VirtualService', 'DestinationRule'].map((kind) => ns.list(kind, 'trafficsplit.dev/service')),
+  );
+  return lists.flat().map(({ metadata }) => `${metadata.name} ${metadata.uid}`);
+}

@@ -1,7 +1,7 @@
 /** For one term as the leader: turns changes in the cache into reconciles. */
 import { messageOf } from '../../shared/errors.ts';
 import type { CallOptions, KubeApi } from '../../shared/kube/api.ts';
-import { isKind, type KubeObject } from '../../shared/kube/objects.ts';
+import { isKind, type KubeObject, type ObjectMeta } from '../../shared/kube/objects.ts';
 import { SPLITS, type Split } from '../../shared/model/split.ts';
 import { eventsBetween } from '../../shared/plan/events.ts';
 import { type Change, objectOf } from '../../shared/plan/snapshot.ts';
@@ -37,6 +37,8 @@ export class Controller {
   readonly #queue: WorkQueue;
   readonly #subscriptions = new Subscriptions();
   readonly #contests = new Contests();
+  /** When each Split that went within the drain time did, by its key, oldest first. */
+  readonly #deletions = new Map<string, number>();
   /** The key whose own write is being taken into the cache. It plans again by itself. */
   #writing?: string;
 
@@ -92,8 +94,7 @@ export class Controller {
   #changed(keys: string[], before: KubeObject | undefined, after: KubeObject | undefined): void {
     const { cache, metrics } = this.#options;
     if (after && isKind(after, SPLITS)) metrics.recordSplit(after as Split);
-    else if (before && isKind(before, SPLITS))
-      metrics.forgetSplit(before.metadata.namespace ?? '', before.metadata.name);
+    else if (before && isKind(before, SPLITS)) this.#splitDeleted(before.metadata);
     const affected = new Set(keys.flatMap((changed) => [changed, ...this.#subscriptions.of(changed)]));
     const isSweeping = affected.size > keys.length + WIDEST_URGENT_CHANGE;
     for (const key of affected) {
@@ -103,6 +104,18 @@ export class Controller {
       const isAwaited = split?.status?.adopted === true || (split?.metadata.generation ?? 1) > 1;
       this.#queue.add(key, isAwaited && !isSweeping ? 'urgent' : 'bulk');
     }
+  }
+
+  #splitDeleted({ namespace = '', name }: ObjectMeta): void {
+    const { cache, metrics } = this.#options;
+    metrics.forgetSplit(namespace, name);
+    const now = Date.now();
+    for (const [key, at] of this.#deletions) {
+      if (now - at < cache.index.settings.drainTimeMs) break;
+      this.#deletions.delete(key);
+    }
+    this.#deletions.delete(serviceKey(namespace, name));
+    this.#deletions.set(serviceKey(namespace, name), now);
   }
 
   #sourceFor(key: string, subject: Subject): Source {
@@ -122,7 +135,8 @@ export class Controller {
           key,
           keys.filter((other) => other !== key),
         );
-        return { ...snapshot, observations: monitor.observationsOf(subject.namespace, subject.name) };
+        const observations = monitor.observationsOf(subject.namespace, subject.name);
+        return { ...snapshot, observations, splitDeletedAt: this.#deletions.get(key) };
       },
       remember: (object) => quietly(() => cache.remember(object)),
       forget: (object) => quietly(() => cache.forget(object)),
