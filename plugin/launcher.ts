@@ -13,23 +13,19 @@ const SOURCE_FILE = join(__dirname, 'plugin.bundle.js');
 const source = fs.readFileSync(SOURCE_FILE, 'latin1');
 const sourceHash = source.slice('//'.length, source.indexOf('\n'));
 
-/** Enough for a few releases of the plugin and of Node used side by side. */
-const FILES_KEPT = 4;
-const MAX_COMMANDS = 64;
-const CHECKSUM_BYTES = 4;
+/** V8 compiles a function when it is first called. A cache for each command holds only what that one needs. */
+const command = /^[\w-]{1,32}$/.exec(process.argv[2] ?? '')?.[0] ?? '-';
 
-/** On disk: a checksum of the rest, the commands on one line, and the code. */
-interface Cache {
-  /** V8 compiles a function when it is first called, so the cache grows with each command that has been run. */
-  commands: string[];
-  code: Buffer;
-}
+/** Enough for every command, or for the daily ones of a few releases used side by side. */
+const FILES_KEPT = 32;
+/** On disk, the code follows its checksum. */
+const CHECKSUM_BYTES = 4;
 
 function cachePath(): string {
   const configured = process.env.XDG_CACHE_HOME ?? process.env.LOCALAPPDATA ?? '';
   const base = isAbsolute(configured) ? configured : join(homedir(), '.cache');
   if (!isAbsolute(base)) throw new Error('no home directory');
-  return join(base, 'trafficsplit', `${sourceHash}-${process.arch}-${process.versions.v8}.v8`);
+  return join(base, 'trafficsplit', `${sourceHash}-${command}-${process.arch}-${process.versions.v8}.v8`);
 }
 
 /** The cache is executable code, so nobody else may have had the chance to write it. Windows has no such modes. */
@@ -37,7 +33,7 @@ function isPrivate({ uid, mode }: fs.Stats): boolean {
   return process.getuid === undefined || (uid === process.getuid() && (mode & 0o022) === 0);
 }
 
-function readCache(): Cache | undefined {
+function readCache(): Buffer | undefined {
   try {
     const path = cachePath();
     const file = fs.statSync(path);
@@ -45,9 +41,7 @@ function readCache(): Cache | undefined {
     const bytes = fs.readFileSync(path);
     const body = bytes.subarray(CHECKSUM_BYTES);
     // V8 does not check what it is given, and crashes on damaged code.
-    if (bytes.readUInt32BE(0) !== crc32(body)) return undefined;
-    const lineEnd = body.indexOf('\n');
-    return { commands: body.toString('latin1', 0, lineEnd).split(' '), code: body.subarray(lineEnd + 1) };
+    return bytes.readUInt32BE(0) === crc32(body) ? body : undefined;
   } catch {
     return undefined;
   }
@@ -61,13 +55,13 @@ function removeOldest(directory: string): void {
   for (const { path } of newestFirst.slice(FILES_KEPT)) fs.rmSync(path, { force: true });
 }
 
-function writeCache(script: Script, commands: string[]): void {
+function writeCache(script: Script): void {
   try {
     const path = cachePath();
     const directory = dirname(path);
     fs.mkdirSync(directory, { recursive: true, mode: 0o700 });
     if (!isPrivate(fs.statSync(directory))) return;
-    const body = Buffer.concat([Buffer.from(`${commands.join(' ')}\n`), script.createCachedData()]);
+    const body = script.createCachedData();
     const checksum = Buffer.alloc(CHECKSUM_BYTES);
     checksum.writeUInt32BE(crc32(body));
     const temporary = `${path}.${process.pid}`;
@@ -79,13 +73,11 @@ function writeCache(script: Script, commands: string[]): void {
   }
 }
 
-const cache = readCache();
-const script = new Script(source, { filename: SOURCE_FILE, cachedData: cache?.code });
-const cached = cache === undefined || script.cachedDataRejected ? [] : cache.commands;
-const command = /^[\w-]{1,32}$/.exec(process.argv[2] ?? '')?.[0] ?? '-';
-if (!cached.includes(command) && cached.length < MAX_COMMANDS) {
+const cachedData = readCache();
+const script = new Script(source, { filename: SOURCE_FILE, cachedData });
+if (!cachedData || script.cachedDataRejected) {
   process.once('exit', (status) => {
-    if (status === 0) writeCache(script, [...cached, command]);
+    if (status === 0) writeCache(script);
   });
 }
 const run = script.runInThisContext() as (...commonJsScope: unknown[]) => void;
