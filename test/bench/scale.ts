@@ -33,7 +33,9 @@ export async function costsAt(
   await untilReady(services + 1);
   await untilIdle(sandbox);
   const msPerService = spanOf(await writesSince(sandbox, began)) / services;
-  const kibPerService = (((await residentMiB(sandbox)) - empty) * 1024) / services;
+  const resident = await residentMiB(sandbox);
+  progress(`${Math.round(resident)} MiB resident`);
+  const kibPerService = ((resident - empty) * 1024) / services;
   const [changes = []] = await inTurns(41, [() => probe.shift()]);
   return { msPerService, kibPerService, changeMs: median(changes) };
 }
