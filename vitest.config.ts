@@ -9,6 +9,9 @@ const luaAsText = {
 
 const clusterTimeouts = { testTimeout: 240_000, hookTimeout: 240_000 };
 
+/** These hold the product to its own deadlines under steady requests, so they get the machine to themselves. */
+const UNDER_LOAD = 'test/disruptive/{continuity,faults}.test.ts';
+
 export default defineConfig({
   test: {
     globalSetup: 'test/support/global-setup.ts',
@@ -43,9 +46,21 @@ export default defineConfig({
         test: {
           name: 'disruptive',
           include: ['test/disruptive/**/*.test.ts'],
+          exclude: [UNDER_LOAD],
+          ...clusterTimeouts,
+          maxWorkers: 2,
+          provide: { sandboxPerWorker: true },
+          sequence: { groupOrder: 2 },
+        },
+      },
+      {
+        plugins: [luaAsText],
+        test: {
+          name: 'under load',
+          include: [UNDER_LOAD],
           ...clusterTimeouts,
           maxWorkers: 1,
-          sequence: { groupOrder: 2 },
+          sequence: { groupOrder: 3 },
         },
       },
     ],

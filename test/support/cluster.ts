@@ -15,7 +15,8 @@ export { auditedWrites } from './audit.ts';
 export * from './builders.ts';
 export { TestNamespace };
 
-const folder = await remoteObject<SharedSandbox>(inject('sharedSandboxSocket'), 'shared').folder();
+const number = inject('sandboxPerWorker') ? Number(process.env.VITEST_POOL_ID) : 1;
+const folder = await remoteObject<SharedSandbox>(inject('sharedSandboxSocket'), 'shared').folder(number);
 const shared = folder ? new Sandbox(folder) : undefined;
 
 interface Fixtures {

@@ -11,30 +11,34 @@ declare module 'vitest' {
   interface ProvidedContext {
     sharedSandboxSocket: string;
     concurrentTests?: boolean;
+    sandboxPerWorker?: boolean;
   }
 }
 
 export interface SharedSandbox {
-  /** The sandbox's folder, or undefined when this machine cannot run one. */
-  folder(): Promise<string | undefined>;
+  /** The folder of the sandbox with this number, or undefined when this machine cannot run one. Most tests share 1. */
+  folder(number: number): Promise<string | undefined>;
 }
 
-/** Offers the test files one sandbox, which starts when the first of them asks for it. */
+/** Offers the test files sandboxes, each of which starts when the first of them asks for it. */
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
   const reuse = Boolean(process.env.TRAFFICSPLIT_REUSE);
   const progress = (line: string): void => console.error(`[sandbox] ${line}`);
-  let sandbox: Sandbox | undefined;
+  const toStop = new Map<number, Sandbox>();
   let skipNotice: string | undefined;
 
-  const start = async (): Promise<string | undefined> => {
+  const start = async (number: number): Promise<string | undefined> => {
+    const isKept = reuse && number === 1;
+    let sandbox: Sandbox;
     try {
-      sandbox = await (reuse ? keptSandbox(progress) : startSandbox({ progress }));
+      sandbox = await (isKept ? keptSandbox(progress) : startSandbox({ progress }));
     } catch (error) {
       if (!(error instanceof MissingProgramsError) || process.env.CI) throw error;
       const rule = '!'.repeat(80);
       skipNotice = `\n${rule}\nEVERY TEST THAT NEEDS A CLUSTER IS SKIPPED.\n${error.message}\n${rule}\n`;
       return undefined;
     }
+    if (!isKept) toStop.set(number, sandbox);
     if (wantsProduct) {
       progress('Installing trafficsplit and starting its server');
       await sandbox.product.reset();
@@ -42,8 +46,11 @@ export default async function setup(project: TestProject): Promise<() => Promise
     return sandbox.workspace.folder;
   };
 
-  let started: Promise<string | undefined> | undefined;
-  const shared: SharedSandbox = { folder: () => (started ??= start()) };
+  const started: Promise<string | undefined>[] = [];
+  // One at a time, since the first may have to install the programs.
+  const shared: SharedSandbox = {
+    folder: (number) => (started[number] ??= Promise.allSettled(started).then(() => start(number))),
+  };
   const socketFolder = mkdtempSync(join(tmpdir(), 'trafficsplit-tests-'));
   const socket = join(socketFolder, 'socket');
   const server = await serveObjects(socket, { shared });
@@ -53,10 +60,11 @@ export default async function setup(project: TestProject): Promise<() => Promise
     server.close();
     rmSync(socketFolder, { recursive: true });
     if (skipNotice) console.error(skipNotice);
-    if (!sandbox || reuse) return;
     const logs = join(localFolder, 'logs');
-    rmSync(logs, { recursive: true, force: true });
-    cpSync(sandbox.workspace.path('logs'), logs, { recursive: true });
-    await sandbox.stop();
+    if (toStop.size > 0) rmSync(logs, { recursive: true, force: true });
+    for (const [number, sandbox] of toStop) {
+      cpSync(sandbox.workspace.path('logs'), join(logs, String(number)), { recursive: true });
+      await sandbox.stop();
+    }
   };
 }
