@@ -72,9 +72,11 @@ test('npm installs the tarball, and the git repository both in a project and glo
     await run('npm', ['install', '-g', '--prefix', at('from-tarball'), at(tarball)]);
   };
   const url = `git+file://${at('repository')}`;
-  await Promise.all([packAndInstall(), run('npm', ['install', url], at('project'))]);
-  // Alone, since npm empties this folder while it is also filling it, and on a busy machine the two can collide.
-  await run('npm', ['install', '-g', '--install-links', '--prefix', at('from-git'), url]);
+  await Promise.all([
+    packAndInstall(),
+    run('npm', ['install', url], at('project')),
+    run('npm', ['install', '-g', '--install-links', '--prefix', at('from-git'), url]),
+  ]);
   fs.rmSync(at('repository'), { recursive: true });
 
   for (const bin of [at('from-tarball/bin'), at('project/node_modules/.bin'), at('from-git/bin')]) {
