@@ -49,7 +49,7 @@ export default defineConfig({
           exclude: [UNDER_LOAD],
           ...clusterTimeouts,
           maxWorkers: 2,
-          provide: { sandboxPerWorker: true },
+          provide: { needsSandboxAlone: true },
           sequence: { groupOrder: 2 },
         },
       },

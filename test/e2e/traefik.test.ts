@@ -150,8 +150,10 @@ test('a sticky client stays on its version until that is drained, while a mirror
   await reaches(ns, 'v2', client);
 
   const load = ns.load({ rate: 20 });
+  // Before Traefik had the split, the plain Service reached v3 too.
+  const unmirrored = (await ns.received()).v3 ?? 0;
   await ns.plugin('mirror web v3=50').ok();
-  await eventually(async () => ((await ns.received()).v3 ?? 0) > 0);
+  await eventually(async () => ((await ns.received()).v3 ?? 0) > unmirrored);
   expect((await load.stop()).failures).toEqual([]);
   const before = (await ns.received()).v3 ?? 0;
   expect((await ns.sendMany(100, client)).versions).toEqual({ v2: 100 });

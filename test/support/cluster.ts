@@ -1,5 +1,5 @@
 /** What a test that needs a cluster imports. Importing it starts the shared sandbox, or joins it. */
-import { test as base, inject } from 'vitest';
+import { afterAll, test as base, inject } from 'vitest';
 import { wantsProduct } from '../sandbox/kept.ts';
 import { remoteObject } from '../sandbox/remote.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
@@ -15,8 +15,10 @@ export { auditedWrites } from './audit.ts';
 export * from './builders.ts';
 export { TestNamespace };
 
-const number = inject('sandboxPerWorker') ? Number(process.env.VITEST_POOL_ID) : 1;
-const folder = await remoteObject<SharedSandbox>(inject('sharedSandboxSocket'), 'shared').folder(number);
+const sandboxes = remoteObject<SharedSandbox>(inject('sharedSandboxSocket'), 'shared');
+const number = inject('needsSandboxAlone') ? await sandboxes.claim(process.pid) : 1;
+if (inject('needsSandboxAlone')) afterAll(() => sandboxes.giveUp(number));
+const folder = await sandboxes.folder(number);
 const shared = folder ? new Sandbox(folder) : undefined;
 
 interface Fixtures {

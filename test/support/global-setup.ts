@@ -11,13 +11,24 @@ declare module 'vitest' {
   interface ProvidedContext {
     sharedSandboxSocket: string;
     concurrentTests?: boolean;
-    sandboxPerWorker?: boolean;
+    needsSandboxAlone?: boolean;
   }
 }
 
 export interface SharedSandbox {
   /** The folder of the sandbox with this number, or undefined when this machine cannot run one. Most tests share 1. */
   folder(number: number): Promise<string | undefined>;
+  /** The lowest number that no other test file has claimed. It is the caller's until it is given up, or the process ends. */
+  claim(pid: number): number;
+  giveUp(number: number): void;
+}
+
+function isRunning(pid: number | undefined): boolean {
+  try {
+    return pid !== undefined && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
 }
 
 /** Offers the test files sandboxes, each of which starts when the first of them asks for it. */
@@ -47,8 +58,16 @@ export default async function setup(project: TestProject): Promise<() => Promise
   };
 
   const started: Promise<string | undefined>[] = [];
-  // One at a time, since the first may have to install the programs.
+  const claimants = new Map<number, number>();
   const shared: SharedSandbox = {
+    claim(pid) {
+      let number = 1;
+      while (isRunning(claimants.get(number))) number++;
+      claimants.set(number, pid);
+      return number;
+    },
+    giveUp: (number) => void claimants.delete(number),
+    // One at a time, since the first may have to install the programs.
     folder: (number) => (started[number] ??= Promise.allSettled(started).then(() => start(number))),
   };
   const socketFolder = mkdtempSync(join(tmpdir(), 'trafficsplit-tests-'));
