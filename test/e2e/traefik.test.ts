@@ -143,9 +143,13 @@ test('a sticky client stays on its version until that is drained, while a mirror
 }) => {
   const spec = { sticky: { cookie: 'ver', ttlSeconds: 3600 } };
   await start(ns, { v1: 50, v2: 50, v3: 0 }, spec, ingressRoute('web', ns.host));
-  const { replies } = await ns.dividesAs({ v1: 50, v2: 50 });
-  const setCookie = replies.find(({ version }) => version === 'v2')?.responseHeaders['set-cookie']?.[0] ?? '';
-  expect(setCookie).toMatch(/^ver=.*Max-Age=3600/);
+  // The plain Service can divide evenly too, so only the cookie shows that Traefik has the split.
+  const setCookie = await eventually(async () => {
+    const { replies } = await ns.dividesAs({ v1: 50, v2: 50 });
+    const cookie = replies.find(({ version }) => version === 'v2')?.responseHeaders['set-cookie']?.[0] ?? '';
+    expect(cookie).toMatch(/^ver=.*Max-Age=3600/);
+    return cookie;
+  });
   const client = { headers: { cookie: setCookie.replace(/;.*/, '') } };
   await reaches(ns, 'v2', client);
 
