@@ -11,6 +11,7 @@ export interface WorkloadSpec {
   replicas?: number;
   selector?: LabelSelector;
   template?: { metadata?: { labels?: Labels } };
+  strategy?: { rollingUpdate?: { maxSurge?: number | string; maxUnavailable?: number | string } };
 }
 
 export interface WorkloadStatus {
@@ -48,6 +49,24 @@ export function labelOf(labels: Labels | undefined | null, key: string): string 
 
 export function podLabelsOf(workload: Deployment | ReplicaSet): Labels {
   return workload.spec?.template?.metadata?.labels ?? {};
+}
+
+/** In pods: how far a rolling update may go above and below `replicas`. */
+export interface Pace {
+  replicas: number;
+  surge: number;
+  unavailable: number;
+}
+
+/** With Kubernetes' defaults and rounding. */
+export function paceOf({ spec }: Deployment): Pace {
+  const replicas = spec?.replicas ?? 1;
+  const { maxSurge = '25%', maxUnavailable = '25%' } = spec?.strategy?.rollingUpdate ?? {};
+  const pods = (limit: number | string): number =>
+    typeof limit === 'number' ? limit : (Number.parseInt(limit, 10) * replicas) / 100;
+  const surge = Math.ceil(pods(maxSurge));
+  // A rollout that could neither add a pod nor stop one is allowed to stop one.
+  return { replicas, surge, unavailable: Math.max(Math.floor(pods(maxUnavailable)), surge === 0 ? 1 : 0) };
 }
 
 /** An empty selector selects nothing, as on a Service. */

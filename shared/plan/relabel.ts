@@ -1,7 +1,7 @@
 /** A Deployment relabelled in place is an ordinary rolling update: its share stays with its pods. */
 import type { Handover, VersionStatus } from '../model/split.ts';
-import { combined, FULL, scaledTo, sum, totalOf, type Weights, weightOf } from '../model/weights.ts';
-import type { Deployment } from '../model/workloads.ts';
+import { combined, FULL, scaledTo, totalOf, type Weights, weightOf } from '../model/weights.ts';
+import { type Deployment, type Pace, paceOf } from '../model/workloads.ts';
 import type { Version } from './versions.ts';
 
 export interface Relabel {
@@ -36,17 +36,22 @@ export function inherit(weights: Weights, relabels: Relabel[]): Weights {
   );
 }
 
-function rolloutOf(
-  name: string,
-  versions: Version[],
-): { target: string; replicas: number; ready: Weights } | undefined {
+interface Rollout {
+  target: string;
+  pace: Pace;
+  /** The Deployment's ready pods, by their label. */
+  ready: Weights;
+}
+
+function rolloutOf(name: string, versions: Version[]): Rollout | undefined {
   const isIt = (deployment?: Deployment): boolean => deployment?.metadata.name === name;
   const target = versions.find(({ deployments }) => deployments.some(isIt));
+  const deployment = target?.deployments.find(isIt);
   const sets = versions.flatMap(({ podSets }) => podSets).filter(({ owner }) => isIt(owner));
-  if (!target || sets.every(({ version }) => version === target.name)) return undefined;
+  if (!target || !deployment || sets.every(({ version }) => version === target.name)) return undefined;
   return {
     target: target.name,
-    replicas: target.deployments.find(isIt)?.spec?.replicas ?? 1,
+    pace: paceOf(deployment),
     ready: combined(sets.map(({ version, ready }) => ({ version, weight: ready }))),
   };
 }
@@ -65,17 +70,24 @@ export function handoversOf(
 }
 
 /**
- * Spreads each handover's share over its Deployment's ready pods, by their label. The old label is let go one step
- * early: its last pods are stopped the instant their replacements are ready, and a route that still named it would fail.
+ * The last old pods are stopped the instant their replacements are ready, and a route that still named them would fail.
+ * So they are let go one step early, which leaves as long as a pod takes to start. The step is foreseen from the new
+ * pods alone: waiting to see the old ReplicaSet shrink would spend that time on weights that are about to be replaced.
+ * The new pods must be at least as many as the old ones that stay, so that their load no more than doubles.
  */
+function areOldPodsDone({ target, pace, ready }: Rollout): boolean {
+  const newPods = weightOf(ready, target);
+  const oldPods = totalOf(ready) - newPods;
+  const staying = Math.min(oldPods, pace.replicas - pace.unavailable - newPods);
+  return oldPods === 0 || (newPods > 0 && staying <= Math.min(pace.surge + pace.unavailable, newPods));
+}
+
+/** Spreads each handover's share over its Deployment's ready pods, by their label. */
 export function followPods(wanted: Weights, handovers: Handover[], versions: Version[]): Weights {
   return handovers.reduce((weights, handover) => {
     const rollout = rolloutOf(handover.deployment, versions);
-    if (!rollout) return weights;
-    const { target, replicas, ready } = rollout;
-    const oldPods = sum(ready.filter(({ version }) => version !== target).map(({ weight }) => weight));
-    const isLastStep = weightOf(ready, target) > 0 && oldPods <= Math.ceil(replicas / 4);
-    if (oldPods === 0 || isLastStep) return weights;
+    if (!rollout || areOldPodsDone(rollout)) return weights;
+    const { target, ready } = rollout;
     const share = Math.min(weightOf(weights, target), Math.ceil((handover.weight * totalOf(weights)) / FULL));
     return combined([...weights, { version: target, weight: -share }, ...scaledTo(ready, share)]);
   }, wanted);

@@ -29,14 +29,19 @@ function trimWorkload(workload: Deployment, versionLabel: string): Deployment | 
   const { apiVersion, kind, metadata, spec, status } = workload;
   const podLabels = podLabelsOf(workload);
   const isReplicaSet = kind === REPLICA_SETS.kind;
-  if (isReplicaSet && (labelOf(podLabels, versionLabel) === undefined || spec?.replicas === 0)) return undefined;
+  const hasVersionedPods = labelOf(podLabels, versionLabel) !== undefined;
+  if (isReplicaSet && (!hasVersionedPods || spec?.replicas === 0)) return undefined;
   const version = isReplicaSet ? undefined : labelOf(metadata.labels, versionLabel);
   const failure = status?.conditions?.find(({ type }) => type === 'ReplicaFailure');
   return {
     apiVersion,
     kind,
     metadata: bareMetadata(workload, version === undefined ? undefined : { [versionLabel]: version }),
-    spec: { replicas: spec?.replicas, template: { metadata: { labels: podLabels } } },
+    spec: {
+      replicas: spec?.replicas,
+      strategy: hasVersionedPods ? spec?.strategy : undefined,
+      template: { metadata: { labels: podLabels } },
+    },
     status: isReplicaSet ? { readyReplicas: status?.readyReplicas } : failure && { conditions: [failure] },
   };
 }

@@ -24,6 +24,7 @@ export interface DeploymentOptions extends Metadata, PodBehaviour {
   /** Container ports by name; `{ http: 8080 }` by default. */
   ports?: Record<string, number>;
   podLabels?: Record<string, string>;
+  rollingUpdate?: { maxSurge?: number | string; maxUnavailable?: number | string };
 }
 
 export function behaviourAnnotations(wanted: PodBehaviour): Record<string, string> {
@@ -52,6 +53,7 @@ export function deployment(app: string, version?: string, options: DeploymentOpt
     }),
     spec: {
       replicas,
+      ...(options.rollingUpdate && { strategy: { rollingUpdate: options.rollingUpdate } }),
       selector: { matchLabels },
       template: {
         metadata: { labels: { ...matchLabels, ...podLabels }, annotations: behaviourAnnotations(options) },

@@ -125,7 +125,7 @@ describe.for([istioRow, gatewayRow])('on $provider', (row) => {
     const roll = async (from, to) => {
       const seen = [];
       for (const ready of [0, 1, 2, 4]) {
-        world.deploy(to, { name: 'shop-v1', replicas: 4, ready });
+        world.deploy(to, { name: 'shop-v1', replicas: 4, ready, rollingUpdate: { maxUnavailable: 0 } });
         await world
           .edit(world.get('ReplicaSet', `shop-v1-${from}`), (set) => {
             [set.spec.replicas, set.status.readyReplicas] = [4 - ready, 4 - ready];
@@ -144,6 +144,26 @@ describe.for([istioRow, gatewayRow])('on $provider', (row) => {
     expect(await roll('v1', 'v3')).toEqual(steps);
     expect(await roll('v3', 'v1')).toEqual(steps);
     expect(world.get('Split').metadata.generation).toBe(1);
+  });
+
+  // The old ReplicaSet has not shrunk yet in any of these: the new pods have only just turned ready.
+  test.for([
+    { replicas: 1, letGoAt: 1 },
+    { replicas: 2, letGoAt: 1 },
+    { replicas: 3, letGoAt: 2 },
+    { replicas: 4, letGoAt: 2 },
+    { replicas: 7, letGoAt: 3 },
+    { replicas: 10, letGoAt: 4 },
+    { replicas: 10, rollingUpdate: { maxSurge: 1, maxUnavailable: 0 }, letGoAt: 9 },
+    { replicas: 10, rollingUpdate: { maxSurge: '100%', maxUnavailable: 0 }, letGoAt: 5 },
+    { replicas: 3, rollingUpdate: { maxSurge: 0, maxUnavailable: '10%' }, letGoAt: 1 },
+  ])('a relabel of $replicas pods ($rollingUpdate) leaves the old label at $letGoAt new ones', async (rollout) => {
+    const { letGoAt, ...options } = rollout;
+    const world = await shop(row, PLAIN).deploy('v1', options).set({ v1: 80, v2: 20 });
+    const sharesAt = async (ready) =>
+      (await world.deploy('v3', { ...options, name: 'shop-v1', ready }).settle()).shares();
+    for (let ready = 0; ready < letGoAt; ready++) expect((await sharesAt(ready)).v1).toBeGreaterThan(0);
+    expect(await sharesAt(letGoAt)).toEqual({ v2: 20, v3: 80 });
   });
 
   test('a deleted Split comes back as it was, and no route changes', async () => {
