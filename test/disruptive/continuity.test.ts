@@ -1,6 +1,6 @@
 import { helmUpgrade } from '../support/chart.ts';
 import { deployment, eventually, httpRoute, service, test } from '../support/cluster.ts';
-import { routeSays } from '../support/routes.ts';
+import { gatewayHasJudged, routeSays } from '../support/routes.ts';
 
 test('not one request fails, and no version at 0% answers, from first adoption to release', async ({
   ns,
@@ -32,10 +32,7 @@ test('not one request fails, and no version at 0% answers, from first adoption t
   await step('first adoption', undefined, async () => {
     await ns.apply(stable('v1'));
     await routeSays(ns, 'HTTPRoute', 'web', { v1: 100 });
-    await eventually(async () => {
-      const { metadata, status } = await ns.get('HTTPRoute', 'web');
-      return status.parents[0].conditions.every(({ observedGeneration }) => observedGeneration === metadata.generation);
-    });
+    await gatewayHasJudged(ns, 'web');
     await ns.dividesAs({ v1: 100 });
   });
   await step('new versions, one never ready', ['v1'], async () => {

@@ -1,6 +1,6 @@
 import { helmUpgrade } from '../support/chart.ts';
 import { eventually, httpRoute, test, toYaml, virtualService } from '../support/cluster.ts';
-import { routeSays, runningSplit, weightsIn } from '../support/routes.ts';
+import { gatewayHasJudged, routeSays, runningSplit, weightsIn } from '../support/routes.ts';
 
 const ROUTES = {
   VirtualService: (_host, timeout) =>
@@ -13,10 +13,15 @@ const kubectl =
   (command) =>
   (ns, ...routes) =>
     ns.kubectl(`${command} -f -`, { stdin: toYaml(...routes) }).ok();
+/** Kubernetes refuses this if anyone writes the object between kubectl's read and its write, as Traefik does its status. */
+const replace = async (ns, ...routes) => {
+  await gatewayHasJudged(ns, 'web');
+  return kubectl('replace')(ns, ...routes);
+};
 const TOOLS = {
   'kubectl apply': [kubectl('apply'), kubectl('apply')],
   'kubectl apply --server-side': [kubectl('apply --server-side'), kubectl('apply --server-side')],
-  'kubectl replace': [kubectl('create'), kubectl('replace')],
+  'kubectl replace': [kubectl('create'), replace],
   'helm upgrade': [helmUpgrade, helmUpgrade],
 };
 
@@ -38,6 +43,7 @@ for (const [tool, [create, update]] of Object.entries(TOOLS)) {
     expect(await generations()).toEqual(before);
     await update(ns, ...both('7s'));
     await ns.plugin('set web v2=30 --direct').ok();
+    await ns.splitIs('web');
     await update(ns, ...both('9s'));
 
     for (const recording of recordings) {
@@ -52,10 +58,12 @@ for (const [tool, [create, update]] of Object.entries(TOOLS)) {
 
     await ns.kubectl('annotate service web trafficsplit.dev/enabled=false').ok();
     await eventually(async () => {
-      const { spec, metadata } = await ns.get('VirtualService', 'web');
-      expect(spec).toEqual(ROUTES.VirtualService(ns.host, '9s').spec);
-      expect(JSON.stringify([metadata.labels, metadata.annotations])).not.toContain('trafficsplit');
+      for (const kind of kinds) {
+        const { metadata } = await ns.get(kind, 'web');
+        expect(JSON.stringify([metadata.labels, metadata.annotations])).not.toContain('trafficsplit');
+      }
     });
+    expect((await ns.get('VirtualService', 'web')).spec).toEqual(ROUTES.VirtualService(ns.host, '9s').spec);
     await routeSays(ns, 'HTTPRoute', 'web', { plain: 1 });
     await update(ns, ...both('11s'));
   });

@@ -29,6 +29,14 @@ export function routeSays(
   });
 }
 
+/** Waits until Traefik has written its verdict on the HTTPRoute as it now is. */
+export async function gatewayHasJudged(ns: TestNamespace, name: string): Promise<void> {
+  await eventually(async () => {
+    const { metadata, status } = await ns.get('HTTPRoute', name);
+    return status.parents[0].conditions.every((one: Json) => one.observedGeneration === metadata.generation);
+  });
+}
+
 /** Service `web` behind an adopted HTTPRoute, with a ready Deployment for each version. The first has all the traffic. */
 export async function runningSplit(
   ns: TestNamespace,
