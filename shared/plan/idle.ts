@@ -77,18 +77,17 @@ export function depart(situation: Situation, split: Split | undefined, { leave, 
 
 /** The Service or its last version is gone. It may be in the middle of being replaced, so nothing changes at first. */
 export function vacate(situation: Situation, split: Split | undefined): Plan {
-  const { scene, surveys, now } = situation;
+  const { scene, surveys, snapshot, now } = situation;
   const { name, service, settings } = scene;
   const cause = service
     ? { reason: 'NoVersions', message: `Service ${name} selects no Deployment labelled ${settings.versionLabel}.` }
     : { reason: 'ServiceMissing', message: `Service ${name} does not exist.` };
   // With no status to note the time in, a Split that went along with the Service is waited for from its own deletion.
-  const splitBackBy = (situation.snapshot.splitDeletedAt ?? -Infinity) + settings.drainTimeMs;
-  if (!split && now < splitBackBy && hasOurMarks(scene, surveys)) return { changes: [], wakeAt: splitBackBy };
-  const since = Date.parse(split?.status?.vacantSince ?? isoTime(now));
+  const since = split ? Date.parse(split.status?.vacantSince ?? isoTime(now)) : (snapshot.splitDeletedAt ?? -Infinity);
   const releaseAt = since + settings.drainTimeMs;
-  const isWorthHolding = split && (hasOurMarks(scene, surveys) || isDisposable(split));
+  const isWorthHolding = hasOurMarks(scene, surveys) || (split !== undefined && isDisposable(split));
   if (!isWorthHolding || now >= releaseAt) return depart(situation, split, { leave: 'restore', cause });
+  if (!split) return { changes: [], wakeAt: releaseAt };
   const message = `${cause.message} The routes are released if that lasts ${formatDuration(settings.drainTimeMs)}.`;
   const finding: Finding = { severity: split.status?.adopted ? 'Degraded' : 'Pending', reason: cause.reason, message };
   const status = idleStatus(situation, split, [finding], currentWeights(situation, split) ?? []);

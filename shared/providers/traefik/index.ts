@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { isKind, type KubeObject } from '../../kube/objects.ts';
 import { uniqueBy } from '../../model/json.ts';
 import { SERVICE_LABEL, STAMPS_ANNOTATION } from '../../model/labels.ts';
@@ -193,8 +193,8 @@ function metricNames(route: KubeObject, { backends, aliases = [] }: Addressing):
     const backend =
       only && !another && isService(only) && [...backends, ...aliases].find(({ name }) => name === only.name);
     if (!backend) return [];
-    const hash = createHash('sha256').update(String(match)).digest('hex').slice(0, 20);
-    return [{ version: backend.version, name: `${route.metadata.name}-${hash}` }];
+    const digest = hash('sha256', String(match)).slice(0, 20);
+    return [{ version: backend.version, name: `${route.metadata.name}-${digest}` }];
   });
 }
 
