@@ -51,9 +51,9 @@ test('npm installs the tarball, and the git repository both in a project and glo
     npm_config_audit: 'false',
     npm_config_update_notifier: 'false',
   };
-  // At low priority, since npm takes every core and another test is running.
+  // At lower priority, since npm takes every core and another test is running. Much lower, and a busy machine starves it.
   const run = (program: string, args: string[], cwd = folder) =>
-    sandbox.run('nice', ['-n', '15', program, ...args], { cwd, env, timeout: NPM_TIMEOUT_MS }).ok();
+    sandbox.run('nice', ['-n', '5', program, ...args], { cwd, env, timeout: NPM_TIMEOUT_MS }).ok();
 
   const isSource = (path: string) => !['.git', 'node_modules', 'dist', '.sandbox', 'release'].includes(basename(path));
   fs.cpSync(projectRoot, at('repository'), { recursive: true, filter: isSource });

@@ -50,8 +50,9 @@ export function run(workspace: Workspace, program: string, args: Arguments, opti
   });
   const ok = async (): Promise<RunResult> => {
     const { code, stdout, stderr } = await finished;
-    if (code !== 0) throw new Error(`${program} ${wordsOf(args).join(' ')} exited with ${code}:\n${stdout}${stderr}`);
-    return output;
+    if (code === 0) return output;
+    const end = code === null ? `got ${child.signalCode} (its time limit is ${timeout} ms)` : `exited with ${code}`;
+    throw new Error(`${program} ${wordsOf(args).join(' ')} ${end}:\n${stdout}${stderr}`);
   };
   return Object.assign(finished, { child, output, ok });
 }
