@@ -2,7 +2,8 @@
 import { auditedWrites, deployment, eventually, productNamespace, service, sleep, test } from '../support/cluster.ts';
 import { routeSays, runningSplit } from '../support/routes.ts';
 
-const FLAGS = ['--lease-duration', '4s', '--ca-trust-delay', '2s', '--ca-overlap', '4s'];
+/** The installed server's waits, each shortened. */
+const FLAGS = ['--shutdown-delay=2s', '--lease-duration=4s', '--ca-trust-delay=2s', '--ca-overlap=4s'];
 const MOST_DEPLOYS = 1000;
 
 /** Rolls out one labelled Deployment after another, each of which needs admission. */

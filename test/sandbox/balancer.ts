@@ -7,13 +7,19 @@ export interface Backend {
   isReady: () => Promise<boolean>;
 }
 
+export interface Balancer {
+  /** Whether new connections can go to the backend on this port. */
+  uses(port: number): boolean;
+  stop(): Promise<void>;
+}
+
 const PROBE_INTERVAL_MS = 250;
 
 /**
  * Stands in for a Service in front of the server's replicas: new connections go to the ready ones in turn,
- * and open ones stay where they are. Gives the function that stops it.
+ * and open ones stay where they are.
  */
-export async function startBalancer(port: number, backends: Backend[]): Promise<() => Promise<void>> {
+export async function startBalancer(port: number, backends: Backend[]): Promise<Balancer> {
   const ready = new Set(backends);
   const probes = setInterval(() => {
     for (const backend of backends) {
@@ -35,10 +41,13 @@ export async function startBalancer(port: number, backends: Backend[]): Promise<
   });
   await once(server.listen(port, '127.0.0.1'), 'listening');
 
-  return async () => {
-    clearInterval(probes);
-    for (const client of clients) client.destroy();
-    await once(server.close(), 'close');
+  return {
+    uses: (backendPort) => [...ready].some((backend) => backend.port === backendPort),
+    async stop() {
+      clearInterval(probes);
+      for (const client of clients) client.destroy();
+      await once(server.close(), 'close');
+    },
   };
 }
 

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { startBalancer } from './balancer.ts';
+import { type Balancer, startBalancer } from './balancer.ts';
 import { run } from './command.ts';
 import { apiAs, writeKubeconfig } from './control-plane.ts';
 import { answers, Daemon, type Exit } from './daemon.ts';
@@ -31,7 +31,7 @@ export interface Replica {
 /** Installs the built product in the sandbox and runs its server. Where `replica` is left out, all are meant. */
 export class Product {
   #replicas: { daemon: Daemon; port: number; healthUrl: string }[] = [];
-  #stopBalancer: (() => Promise<void>) | undefined;
+  #balancer: Balancer | undefined;
 
   constructor(
     private readonly workspace: Workspace,
@@ -57,8 +57,8 @@ export class Product {
   /** Replaces whatever servers run with new ones, under the ServiceAccount's token, and waits until they are ready. */
   async launch({ replicas = 1, flags = [], env = {} }: ServerOptions = {}): Promise<void> {
     await this.stop();
-    await this.#stopBalancer?.();
-    this.#stopBalancer = undefined;
+    await this.#balancer?.stop();
+    this.#balancer = undefined;
     await this.#issueToken();
 
     this.#replicas = [];
@@ -80,7 +80,7 @@ export class Product {
     await this.start();
     if (replicas > 1) {
       const backends = this.#replicas.map(({ port, daemon }) => ({ port, isReady: daemon.spec.isReady }));
-      this.#stopBalancer = await startBalancer(this.webhookPort, backends);
+      this.#balancer = await startBalancer(this.webhookPort, backends);
     }
   }
 
@@ -96,9 +96,12 @@ export class Product {
     await this.launch();
   }
 
-  /** Starts stopped replicas again as they were, and waits until they are ready. */
+  /** Starts stopped replicas again as they were, and waits, as a rollout does, until they are ready and in the balancer. */
   async start(replica?: number): Promise<void> {
-    await Promise.all(this.#daemons(replica).map((daemon) => daemon.start()));
+    const daemons = this.#daemons(replica);
+    await Promise.all(daemons.map((daemon) => daemon.start()));
+    const started = this.#replicas.filter(({ daemon }) => daemons.includes(daemon));
+    await eventually(() => started.every(({ port }) => this.#balancer?.uses(port) ?? true));
   }
 
   /** Sends the signal, waits for the exit, and tells how each replica ended. */
