@@ -1,7 +1,7 @@
 /** Keeps each family's backends, and each provider's relays. */
-import type { KubeObject } from '../kube/objects.ts';
+import type { KubeObject, Labels } from '../kube/objects.ts';
 import type { Backend } from '../model/record.ts';
-import type { BackendFamily, Scene } from '../providers/provider.ts';
+import type { BackendFamily, OwnBackend, Scene } from '../providers/provider.ts';
 import { stringsIn } from '../providers/version-services.ts';
 import type { Survey } from './survey.ts';
 import { ourObjects, type Upkeep, upkeep } from './upkeep.ts';
@@ -14,7 +14,7 @@ export function isUsersOwn({ addressing }: Survey, name: string): boolean {
 export function keepBackends(
   scene: Scene,
   surveys: Survey[],
-  wanted: { active: Survey[]; versions: string[] },
+  wanted: { active: Survey[]; versions: string[]; bridges?: ReadonlyMap<string, Labels> },
   now: number,
 ): Map<BackendFamily, Upkeep> {
   const families = new Map<BackendFamily, Upkeep>();
@@ -28,8 +28,10 @@ export function keepBackends(
     const duty = {
       providers: (active.length > 0 ? active : users).map(({ provider }) => provider.name),
       live: ourObjects(scene, [family.kind]),
-      wanted: survey.addressing.backends.filter(isWanted),
-      build: (backends: Backend[]) => family.build(scene, backends),
+      wanted: survey.addressing.backends
+        .filter(isWanted)
+        .map((backend) => ({ ...backend, bridge: wanted.bridges?.get(backend.version) })),
+      build: (backends: OwnBackend[]) => family.build(scene, backends),
       serverFields: family.serverFields,
       routes: users.flatMap(({ routes }) => routes),
       routeKinds: users.flatMap(({ provider }) => provider.routeKinds),

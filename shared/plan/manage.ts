@@ -10,7 +10,7 @@ import { firstSight, strayFindings, unreadyFindings } from './gate.ts';
 import { failoverNotes, historyOf, wantedIn } from './history.ts';
 import { type Needs, needsOf } from './needs.ts';
 import { conditionsAhead, type Ramped, ramped } from './ramp.ts';
-import { followPods } from './relabel.ts';
+import { bridgesOf, followPods } from './relabel.ts';
 import { currentWeights, rememberedDecisions, type Situation } from './situation.ts';
 import { earliest, type Failure, type Plan, statusChange } from './snapshot.ts';
 import { trafficText, verdictOf, versionStatuses, versionsAhead } from './status.ts';
@@ -189,7 +189,8 @@ export function manage(situation: Situation, split: Split): Plan {
   const { wanted, course } = intent;
   const needs = needsOf(scene, surveys);
   const failed = (snapshot.failures ?? []).flatMap(({ providers }) => providers);
-  const steering = steer({ scene, surveys, needs, versions, course, failed, now });
+  const bridges = bridgesOf(wanted.decisions.handovers ?? [], versions, snapshot);
+  const steering = steer({ scene, surveys, needs, versions, bridges, course, failed, now });
   const wakeAt = earliest([steering.wakeAt, wanted.wakeAt]);
 
   // A decision is stored before any route shows it, so that a crash between the two neither loses nor repeats it.

@@ -1,7 +1,9 @@
 /** A Deployment relabelled in place is an ordinary rolling update: its share stays with its pods. */
+import { controllerOf, type Labels } from '../kube/objects.ts';
 import type { Handover, VersionStatus } from '../model/split.ts';
 import { combined, FULL, scaledTo, totalOf, type Weights, weightOf } from '../model/weights.ts';
-import { type Deployment, type Pace, paceOf } from '../model/workloads.ts';
+import { type Deployment, labelOf, paceOf, podLabelsOf, selects } from '../model/workloads.ts';
+import type { Snapshot } from './snapshot.ts';
 import type { Version } from './versions.ts';
 
 export interface Relabel {
@@ -37,8 +39,8 @@ export function inherit(weights: Weights, relabels: Relabel[]): Weights {
 }
 
 interface Rollout {
+  deployment: Deployment;
   target: string;
-  pace: Pace;
   /** The Deployment's ready pods, by their label. */
   ready: Weights;
 }
@@ -50,8 +52,8 @@ function rolloutOf(name: string, versions: Version[]): Rollout | undefined {
   const sets = versions.flatMap(({ podSets }) => podSets).filter(({ owner }) => isIt(owner));
   if (!target || !deployment || sets.every(({ version }) => version === target.name)) return undefined;
   return {
+    deployment,
     target: target.name,
-    pace: paceOf(deployment),
     ready: combined(sets.map(({ version, ready }) => ({ version, weight: ready }))),
   };
 }
@@ -75,7 +77,8 @@ export function handoversOf(
  * pods alone: waiting to see the old ReplicaSet shrink would spend that time on weights that are about to be replaced.
  * The new pods must be at least as many as the old ones that stay, so that their load no more than doubles.
  */
-function areOldPodsDone({ target, pace, ready }: Rollout): boolean {
+function areOldPodsDone({ deployment, target, ready }: Rollout): boolean {
+  const pace = paceOf(deployment);
   const newPods = weightOf(ready, target);
   const oldPods = totalOf(ready) - newPods;
   const staying = Math.min(oldPods, pace.replicas - pace.unavailable - newPods);
@@ -91,4 +94,39 @@ export function followPods(wanted: Weights, handovers: Handover[], versions: Ver
     const share = Math.min(weightOf(weights, target), Math.ceil((handover.weight * totalOf(weights)) / FULL));
     return combined([...weights, { version: target, weight: -share }, ...scaledTo(ready, share)]);
   }, wanted);
+}
+
+/** The labels of every other workload's pods behind the Service. */
+function otherPodLabels({ metadata: { uid } }: Deployment, { deployments, replicaSets, pods }: Snapshot): Labels[] {
+  return [
+    ...deployments.filter(({ metadata }) => metadata.uid !== uid).map(podLabelsOf),
+    ...replicaSets.filter((replicaSet) => controllerOf(replicaSet)?.uid !== uid).map(podLabelsOf),
+    ...pods.map(({ metadata }) => metadata.labels ?? {}),
+  ];
+}
+
+/**
+ * A rollout that replaces every pod in its first step has no earlier step at which to leave the old label. So that
+ * label's backend selects what its pods and their replacements have in common, and is never without a pod. This gives
+ * those labels for each such version, unless they would select another workload too.
+ */
+export function bridgesOf(handovers: Handover[], versions: Version[], snapshot: Snapshot): Map<string, Labels> {
+  const bridges = handovers.flatMap((handover) => {
+    const { deployment } = rolloutOf(handover.deployment, versions) ?? {};
+    if (!deployment) return [];
+    const { replicas, surge, unavailable } = paceOf(deployment);
+    if (replicas - unavailable > surge + unavailable) return [];
+    const others = otherPodLabels(deployment, snapshot);
+    return versions
+      .filter(
+        ({ deployments, podSets }) => deployments.length === 0 && podSets.every(({ owner }) => owner === deployment),
+      )
+      .map(({ name, podLabels }) => {
+        const isShared = ([key, value]: [string, string]): boolean =>
+          podLabels.every((old) => labelOf(old, key) === value);
+        return [name, Object.fromEntries(Object.entries(podLabelsOf(deployment)).filter(isShared))] as const;
+      })
+      .filter(([, shared]) => !others.some((labels) => selects(shared, labels)));
+  });
+  return new Map(bridges);
 }

@@ -1,5 +1,5 @@
 /** Brings every provider's objects to one routing, in order: backends, relays, routes, then removals. */
-import type { KubeObject } from '../kube/objects.ts';
+import type { KubeObject, Labels } from '../kube/objects.ts';
 import { blankRecord, type Routing, readRecord, routingIn, withRouting } from '../model/record.ts';
 import type { Finding, ProviderName, RouteStatus } from '../model/split.ts';
 import type { Scene, Usage } from '../providers/provider.ts';
@@ -22,6 +22,8 @@ export interface Helm {
   surveys: Survey[];
   needs: Needs;
   versions: Version[];
+  /** By version; see `bridgesOf`. */
+  bridges: ReadonlyMap<string, Labels>;
   /** Undefined while the gate is shut: backends are made, and routes left alone. */
   course: Course | undefined;
   /** Providers whose writes have just failed. */
@@ -151,7 +153,7 @@ function steerProvider(helm: Helm, course: Course, survey: Survey, generations: 
 }
 
 export function steer(helm: Helm): Steering {
-  const { scene, surveys, course, failed, now } = helm;
+  const { scene, surveys, bridges, course, failed, now } = helm;
   const findings = surveys.flatMap(({ provider }) => provider.listed?.findings ?? []);
   const generations = new Map(surveys.map((survey) => [survey, generationsOf(helm, survey, findings)]));
   const generationsFor = (survey: Survey): Generation[] => generations.get(survey) ?? [];
@@ -159,7 +161,7 @@ export function steer(helm: Helm): Steering {
     generationsFor(survey).length > 0 || survey.sightings.some(({ role }) => role === 'adopted');
   const active = surveys.filter((survey) => carries(survey) || survey.sightings.some(({ role }) => role === 'pinned'));
   const versions = [...helm.versions.map(({ name }) => name), ...(course ? versionsNamedBy(course) : [])];
-  const families = keepBackends(scene, surveys, { active, versions }, now);
+  const families = keepBackends(scene, surveys, { active, versions, bridges }, now);
   const backends = [...families.values()];
 
   const lanes = surveys.map((survey) => {

@@ -8,21 +8,23 @@ import { STAMPS_ANNOTATION } from '../model/labels.ts';
 import type { Backend } from '../model/record.ts';
 import { settleTimeMs } from '../model/settings.ts';
 import type { Finding, ProviderName } from '../model/split.ts';
-import type { BackendObject, Scene } from '../providers/provider.ts';
+import type { BackendObject, OwnBackend, Scene } from '../providers/provider.ts';
 import { changeTo, isOurs, marked, nameTaken, storedAs, withAnnotation } from './ownership.ts';
 import { type Change, earliest, isoTime, type RemovalGuard } from './snapshot.ts';
 
-export interface Stamp extends Backend {
+export interface Stamp extends OwnBackend {
   madeAt: string;
   unusedSince?: string;
+  /** Since when its bridge has outlived the version's own pods. */
+  bridgedSince?: string;
 }
 
 export interface Duty {
   providers: ProviderName[];
   /** Our stored objects of this sort. */
   live: KubeObject[];
-  wanted: Backend[];
-  build(backends: Backend[]): BackendObject[];
+  wanted: OwnBackend[];
+  build(backends: OwnBackend[]): BackendObject[];
   serverFields?: readonly string[];
   /** The objects carry the split themselves, so a provider has not followed it until they are written. */
   holdsWeights?: boolean;
@@ -46,12 +48,15 @@ export interface Upkeep {
 
 function isStamp(value: unknown): value is Stamp {
   const isTime = (time: unknown): boolean => typeof time === 'string' && !Number.isNaN(Date.parse(time));
+  const isLabels = (map: unknown): boolean =>
+    isJsonObject(map) && Object.values(map).every((label) => typeof label === 'string');
   return (
     isJsonObject(value) &&
     typeof value.name === 'string' &&
     typeof value.version === 'string' &&
     isTime(value.madeAt) &&
-    (value.unusedSince === undefined || isTime(value.unusedSince))
+    [value.unusedSince, value.bridgedSince].every((time) => time === undefined || isTime(time)) &&
+    (value.bridge === undefined || isLabels(value.bridge))
   );
 }
 
@@ -68,6 +73,16 @@ function stamped(object: KubeObject, stamps: Stamp[]): KubeObject {
   return withAnnotation(object, STAMPS_ANNOTATION, canonicalJson(stamps));
 }
 
+/**
+ * An unwanted backend keeps its bridge while it drains, for a gateway that has not caught up. One that a route goes on
+ * naming is someone's pin, which must not reach another version for longer than the drain time.
+ */
+function unwantedStamp(stamp: Stamp, isNamed: boolean, drainTimeMs: number, now: number): Stamp {
+  const { bridge, bridgedSince = isoTime(now), unusedSince = isoTime(now), ...rest } = stamp;
+  const isBridged = bridge !== undefined && !(isNamed && now >= Date.parse(bridgedSince) + drainTimeMs);
+  return { ...rest, ...(isBridged && { bridge, bridgedSince }), ...(!isNamed && { unusedSince }) };
+}
+
 /** The stamps as they should be now. Those that have drained are gone. */
 function nextStamps(duty: Duty, stored: Stamp[], drainTimeMs: number, now: number): Stamp[] {
   const unwanted = stored.filter(({ name }) => !duty.wanted.some((backend) => backend.name === name));
@@ -78,10 +93,7 @@ function nextStamps(duty: Duty, stored: Stamp[], drainTimeMs: number, now: numbe
       madeAt: stored.find(({ name }) => name === backend.name)?.madeAt ?? isoTime(now),
     })),
     ...unwanted
-      .map((stamp) => ({
-        ...stamp,
-        unusedSince: named.has(stamp.name) ? undefined : (stamp.unusedSince ?? isoTime(now)),
-      }))
+      .map((stamp) => unwantedStamp(stamp, named.has(stamp.name), drainTimeMs, now))
       .filter(({ unusedSince }) => unusedSince === undefined || now < Date.parse(unusedSince) + drainTimeMs),
   ].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
@@ -150,7 +162,9 @@ export function upkeep(scene: Scene, duty: Duty, now: number): Upkeep {
     .filter(({ name, unusedSince }) => !unusedSince && !isIn(duty.wanted, name))
     .map(({ name }) => name);
   result.wakeAt = earliest(
-    stamps.map(({ unusedSince }) => (unusedSince ? Date.parse(unusedSince) + drainTimeMs : undefined)),
+    stamps
+      .flatMap(({ unusedSince, bridgedSince }) => unusedSince ?? bridgedSince ?? [])
+      .map((since) => Date.parse(since) + drainTimeMs),
   );
   return result;
 }

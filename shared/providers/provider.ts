@@ -66,6 +66,17 @@ export function subjectOfKey(key: string): { namespace: string; name: string } |
   return namespace && name ? { namespace, name } : undefined;
 }
 
+/** A backend of ours. */
+export interface OwnBackend extends Backend {
+  /** Selects these labels in place of the version's, while a relabel replaces its pods. */
+  bridge?: Labels;
+}
+
+/** The labels by which a backend picks among the Service's pods. */
+export function podsOf({ version, bridge }: OwnBackend, { versionLabel }: Settings): Labels {
+  return bridge ?? { [versionLabel]: version };
+}
+
 /** An object that holds backends, and the names of those that it holds. */
 export interface BackendObject {
   object: KubeObject;
@@ -80,7 +91,7 @@ export interface BackendFamily {
   /** A backend for each version, and the user's own names for them. Backends not among the aliases are ours to make. */
   address(scene: Scene, variants?: string[]): Addressing;
   /** Our objects for these backends, without our labels. One that can no longer be built is left out, and kept as it is. */
-  build(scene: Scene, backends: Backend[]): BackendObject[];
+  build(scene: Scene, backends: OwnBackend[]): BackendObject[];
   /** The backend names that a route or relay mentions anywhere, mirrors and pins included. */
   namedBy(route: KubeObject, scene: Scene): string[];
 }

@@ -4,9 +4,9 @@ import { SERVICES } from '../kube/resources.ts';
 import { isJsonObject, sameJson } from '../model/json.ts';
 import { SERVICE_LABEL } from '../model/labels.ts';
 import { hashedName, versionServiceName } from '../model/names.ts';
-import type { Alias, Backend } from '../model/record.ts';
+import type { Alias } from '../model/record.ts';
 import { exclusionOf, labelOf, type Service, selects } from '../model/workloads.ts';
-import type { BackendFamily, Scene } from './provider.ts';
+import { type BackendFamily, podsOf, type Scene } from './provider.ts';
 
 /** Labels and annotations that tell a mesh or gateway how to reach a Service. Nothing else is copied. */
 const PROVIDER_SETTINGS = [
@@ -65,7 +65,7 @@ function aliasesOf(scene: Scene): Alias[] {
   });
 }
 
-function versionService(original: Service, { version, name }: Backend, versionLabel: string): Service {
+function versionService(original: Service, name: string, pods: Labels): Service {
   const { spec = {}, metadata } = original;
   return {
     apiVersion: 'v1',
@@ -80,7 +80,7 @@ function versionService(original: Service, { version, name }: Backend, versionLa
     spec: {
       type: 'ClusterIP',
       clusterIP: spec.clusterIP === 'None' ? 'None' : undefined,
-      selector: { ...spec.selector, [versionLabel]: version },
+      selector: { ...spec.selector, ...pods },
       ports: spec.ports?.map(({ name, port, targetPort = port, protocol = 'TCP', appProtocol }) => ({
         name,
         port,
@@ -121,7 +121,7 @@ export const versionServices: BackendFamily = {
   build: ({ service, settings }, backends) =>
     service
       ? backends.map((backend) => ({
-          object: versionService(service, backend, settings.versionLabel),
+          object: versionService(service, backend.name, podsOf(backend, settings)),
           holds: [backend.name],
         }))
       : [],

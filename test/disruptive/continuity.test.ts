@@ -60,6 +60,15 @@ test('not one request fails, and no version at 0% answers, from first adoption t
     await ns.dividesAs({ v3: 60, v2: 40 });
     await ns.splitIs('web');
   });
+  await step('a relabel of a lone pod, and its undo', ['v2', 'v3', 'v4'], async () => {
+    await ns.apply(deployment('web', 'v4', { name: 'web-v2' }));
+    await ns.rolledOut('web-v2');
+    await ns.dividesAs({ v3: 60, v4: 40 });
+    await ns.kubectl('rollout undo deployment/web-v2').ok();
+    await ns.rolledOut('web-v2');
+    await ns.dividesAs({ v3: 60, v2: 40 });
+    await ns.splitIs('web');
+  });
   await step('a Helm upgrade of the route', ['v2', 'v3'], () => helmUpgrade(ns, route('20s')));
   await step('killing the server', ['v2', 'v3'], async () => {
     await product.stop('SIGKILL');

@@ -8,7 +8,7 @@ import { compareText } from '../../model/weights.ts';
 import { labelOf, protocolOf, type ServicePort, selects } from '../../model/workloads.ts';
 import { isOurs } from '../../plan/ownership.ts';
 import { stampsOf } from '../../plan/upkeep.ts';
-import { type BackendFamily, type Scene, servedVersionOf } from '../provider.ts';
+import { type BackendFamily, type OwnBackend, podsOf, type Scene, servedVersionOf } from '../provider.ts';
 import { stringsIn, versionServices } from '../version-services.ts';
 import { type Origin, originsIn, originText, parseOrigin } from './origins.ts';
 import { qualified, routesAmong, targetsOf, UPSTREAMS, type Upstream } from './shapes.ts';
@@ -143,13 +143,13 @@ function settingsFor(scene: Scene, { port, upstream }: Origin, siblings: Backend
   return isHttp2 ? { useHttp2: true } : {};
 }
 
-function versionUpstream(scene: Scene, { version, name }: Backend, port: number, model: Upstream['spec']): Upstream {
+function versionUpstream(scene: Scene, backend: OwnBackend, port: number, model: Upstream['spec']): Upstream {
   const { discoveryMetadata: _discovered, namespacedStatuses: _statuses, kube, ...settings } = model ?? {};
-  const selector = { ...scene.service?.spec?.selector, [scene.settings.versionLabel]: version };
+  const selector = { ...scene.service?.spec?.selector, ...podsOf(backend, scene.settings) };
   return {
     apiVersion: servedVersionOf(scene, UPSTREAMS),
     kind: UPSTREAMS.kind,
-    metadata: { name, namespace: scene.namespace },
+    metadata: { name: backend.name, namespace: scene.namespace },
     spec: {
       ...settings,
       kube: { ...kube, serviceName: scene.name, serviceNamespace: scene.namespace, servicePort: port, selector },

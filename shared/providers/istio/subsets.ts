@@ -6,7 +6,7 @@ import { isLabelValue, routeName, SUBSET_PREFIX, subsetName } from '../../model/
 import type { Alias } from '../../model/record.ts';
 import { labelOf, selects } from '../../model/workloads.ts';
 import { listOf } from '../lists/dialect.ts';
-import { type BackendFamily, type Scene, servedVersionOf } from '../provider.ts';
+import { type BackendFamily, podsOf, type Scene, servedVersionOf } from '../provider.ts';
 import {
   addressesOf,
   DESTINATION_RULES,
@@ -127,7 +127,7 @@ export const subsets: BackendFamily = {
   build(scene, backends) {
     if (backends.length === 0) return [];
     const { merged, hidden } = surroundingsOf(scene);
-    const ours = backends.map(({ version, name }) => ({ name, labels: { [scene.settings.versionLabel]: version } }));
+    const ours = backends.map((backend) => ({ name: backend.name, labels: podsOf(backend, scene.settings) }));
     const rule: DestinationRule = {
       apiVersion: servedVersionOf(scene, DESTINATION_RULES),
       kind: DESTINATION_RULES.kind,

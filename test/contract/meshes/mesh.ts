@@ -90,7 +90,7 @@ export function idsOf(objects: Json[], ...kinds: string[]): string[] {
 export function behind(objects: Json[], service: Json, labels: Json = {}): string {
   const selector = { ...service.spec.selector, ...labels };
   const { app, serviceVersion, ...others } = selector;
-  const versions = ofKind(objects, 'apps', 'Deployment')
+  const versions = [...ofKind(objects, 'apps', 'Deployment'), ...ofKind(objects, 'apps', 'ReplicaSet')]
     .map(({ spec }) => spec.template.metadata.labels)
     .filter((pod) => Object.entries(selector).every(([key, value]) => pod[key] === value))
     .map((pod) => pod.serviceVersion);

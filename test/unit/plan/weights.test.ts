@@ -162,7 +162,7 @@ describe.for([istioRow, gatewayRow])('on $provider', (row) => {
     const world = await shop(row, PLAIN).deploy('v1', options).set({ v1: 80, v2: 20 });
     const sharesAt = async (ready) =>
       (await world.deploy('v3', { ...options, name: 'shop-v1', ready }).settle()).shares();
-    for (let ready = 0; ready < letGoAt; ready++) expect((await sharesAt(ready)).v1).toBeGreaterThan(0);
+    for (let ready = 0; ready < letGoAt; ready++) expect((await sharesAt(ready)).v3 ?? 0).toBeLessThan(80);
     expect(await sharesAt(letGoAt)).toEqual({ v2: 20, v3: 80 });
   });
 

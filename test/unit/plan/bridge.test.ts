@@ -1,0 +1,80 @@
+/** A relabel that replaces every pod in one step: the old label's backend must never be left without one. */
+import { describe, expect, test } from 'vitest';
+import { istioRow, ROWS } from '../../contract/rows.ts';
+import { virtualService } from '../../support/builders.ts';
+import { DRAIN_MS, isGenerated, PLAIN, shop } from './world.ts';
+
+/** The pod labels that our newest backend for a version asks for, whichever kind it is. */
+function selectorOf(world, version) {
+  for (const { metadata, spec } of world.objects.filter(isGenerated).toReversed()) {
+    const stamps = JSON.parse(metadata.annotations?.['trafficsplit.dev/stamps'] ?? '[]');
+    const name = stamps.find((stamp) => stamp.version === version)?.name;
+    if (name) return spec.selector ?? spec.kube?.selector ?? spec.subsets.find((subset) => subset.name === name).labels;
+  }
+  return undefined;
+}
+
+/** The ReplicaSets whose pods it selects. */
+function reachedBy(world, version) {
+  const selector = Object.entries(selectorOf(world, version));
+  return world.objects
+    .filter(({ kind }) => kind === 'ReplicaSet')
+    .filter(({ spec }) => selector.every(([key, value]) => spec.template.metadata.labels[key] === value))
+    .map(({ metadata }) => metadata.name);
+}
+
+const finish = (world) =>
+  world.deploy('v3', { name: 'shop-v1', replicas: 1 }).remove(world.get('ReplicaSet', 'shop-v1-v1')).settle();
+
+describe.for(ROWS)('on $provider', (row) => {
+  /** v1 has begun to turn into v3, whose pods are not ready yet. */
+  async function relabelling(options = { replicas: 1 }) {
+    const world = await shop(row, PLAIN).deploy('v1', options).set({ v1: 80, v2: 20 });
+    return world.deploy('v3', { ...options, name: 'shop-v1', ready: 0 }).settle();
+  }
+
+  test('the old backend reaches the new pod from before it is ready until it has drained', async () => {
+    const world = await relabelling();
+    expect(reachedBy(world, 'v1')).toEqual(['shop-v1-v1', 'shop-v1-v3']);
+    expect([reachedBy(world, 'v2'), reachedBy(world, 'v3')]).toEqual([['shop-v2-v2'], ['shop-v1-v3']]);
+
+    const drained = world.now + DRAIN_MS;
+    await finish(world);
+    expect(world.shares()).toEqual({ v2: 20, v3: 80 });
+    world.now = drained - 1;
+    await world.step();
+    expect(reachedBy(world, 'v1')).toEqual(['shop-v1-v3']);
+    expect(selectorOf(await world.drain(), 'v1')).toBeUndefined();
+    expect(world.problems()).toEqual([]);
+  });
+
+  test('a full surge is bridged, and a rollout of several steps is not', async () => {
+    const surging = await relabelling({ replicas: 6, rollingUpdate: { maxSurge: '100%' } });
+    expect(reachedBy(surging, 'v1')).toEqual(['shop-v1-v1', 'shop-v1-v3']);
+    expect(reachedBy(await relabelling({ replicas: 2 }), 'v1')).toEqual(['shop-v1-v1']);
+  });
+
+  test('an undo gives the old backend its own pods again', async () => {
+    const world = await (await relabelling()).deploy('v1', { replicas: 1 }).settle();
+    expect(reachedBy(world, 'v1')).toEqual(['shop-v1-v1']);
+  });
+
+  test('the bridge gives way to a Deployment that it would hand traffic to', async () => {
+    const world = await relabelling();
+    await world.deploy('v4', { ready: 0, podLabels: { deployment: 'shop-v1' } }).settle();
+    expect(reachedBy(world, 'v1')).toEqual(['shop-v1-v1']);
+  });
+});
+
+test("a pin on the old backend reaches the new label's pods for the drain time at most", async () => {
+  const world = await shop(istioRow, PLAIN).deploy('v1', { replicas: 1 }).set({ v1: 80, v2: 20 });
+  const http = [{ route: [{ destination: { host: 'shop', subset: 'subset-v1' } }] }];
+  const pin = virtualService('pin', { http });
+  await world.put(pin).deploy('v3', { name: 'shop-v1', replicas: 1, ready: 0 }).settle();
+  const ended = world.now;
+  await finish(world);
+  expect(reachedBy(world, 'v1')).toEqual(['shop-v1-v3']);
+
+  await world.drain();
+  expect([selectorOf(world, 'v1'), world.now - ended]).toEqual([{ serviceVersion: 'v1' }, DRAIN_MS]);
+});
