@@ -1,6 +1,7 @@
 /** Checks the promises after every write to a World, by what the mesh would do with the stored objects. */
 import { expect } from 'vitest';
 import { readRecord } from '../../../shared/model/record.ts';
+import { idOf } from '../../contract/meshes/mesh.ts';
 import { DRAIN_MS, SETTLE_MS } from './world.ts';
 
 const weighted = (weights = []) => weights.filter(({ weight }) => weight > 0).map(({ version }) => version);
@@ -101,21 +102,25 @@ export class Referee {
       const unnamedFor = world.now - (this.#namedAt.get(backend) ?? 0);
       expect(unnamedFor, `${write}, ${backend} is gone before it has drained`).toBeGreaterThanOrEqual(DRAIN_MS);
     }
-    this.#checkNewNames(before, after, write);
+    // A relay that has just been made, and that nothing names, carries no request yet.
+    const id = idOf(object.kind, object.metadata.namespace, object.metadata.name);
+    const isUnused = after.defined.includes(id) && !before.defined.includes(id) && !after.named.includes(id);
+    this.#checkNewNames(before, after, write, isUnused);
     this.#checkShares(before, after, write);
   }
 
-  #checkNewNames(before, after, write) {
+  #checkNewNames(before, after, write, isUnused) {
     const { world } = this;
     // Waiting would only prolong the failures, also those of a generated route, which the status speaks for.
     const carried = (world.get('Split')?.status?.versions ?? []).filter(({ effectiveWeight }) => effectiveWeight > 0);
     const inRoutes = [...Object.keys(before.shares), ...carried.map(({ name }) => name)];
-    const wasFailing =
-      this.#deletedByUser.size > 0 || inRoutes.some((name) => /^\d/.test(name) || this.#wereUnready.has(name));
+    // Ready pods that no Deployment names any more are being replaced, and would be gone before a backend had settled.
+    const isInDanger = (name) => this.#wereUnready.has(name) || this.#wereMissing.has(name);
+    const wasFailing = this.#deletedByUser.size > 0 || inRoutes.some((name) => /^\d/.test(name) || isInDanger(name));
     for (const backend of after.named.filter((name) => !before.named.includes(name))) {
       if (this.#deletedByUser.has(backend) || (backend === 'Service prod/shop' && this.#wasVacant)) continue;
       expect(after.defined, `${write}, a route names what does not exist`).toContain(backend);
-      if (wasFailing || !this.#madeAt.has(backend) || backend === 'Service prod/shop') continue;
+      if (isUnused || wasFailing || !this.#madeAt.has(backend) || backend === 'Service prod/shop') continue;
       expect(world.now - this.#madeAt.get(backend), `${write}, ${backend} has not settled`).toBeGreaterThanOrEqual(
         SETTLE_MS,
       );

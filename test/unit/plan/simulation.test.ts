@@ -5,7 +5,7 @@ import { Referee } from './referee.ts';
 import { Simulation } from './simulation.ts';
 import { PLAIN, shop } from './world.ts';
 
-const [first, runs] = [Number(process.env.SEED ?? 1), Number(process.env.RUNS ?? 6)];
+const [first, runs] = [Number(process.env.SEED ?? 1), Number(process.env.RUNS ?? 12)];
 
 test.for(ROWS)(
   '$provider keeps the promises through random events and crashes',
