@@ -1,5 +1,6 @@
 /** The built-in kinds, as far as we read them, and the rules by which pods belong to a Service. */
-import type { KubeObject, Labels } from '../kube/objects.ts';
+import { isKind, type KubeObject, type Labels } from '../kube/objects.ts';
+import { PODS } from '../kube/resources.ts';
 import { ENABLED_ANNOTATION, SERVICE_LABEL } from './labels.ts';
 
 export interface LabelSelector {
@@ -49,6 +50,11 @@ export function labelOf(labels: Labels | undefined | null, key: string): string 
 
 export function podLabelsOf(workload: Deployment | ReplicaSet): Labels {
   return workload.spec?.template?.metadata?.labels ?? {};
+}
+
+/** A pod's own labels, or those of a Deployment's or ReplicaSet's template. */
+export function labelsOfPods(workload: KubeObject): Labels {
+  return isKind(workload, PODS) ? (workload.metadata.labels ?? {}) : podLabelsOf(workload as Deployment);
 }
 
 /** In pods: how far a rolling update may go above and below `replicas`. */

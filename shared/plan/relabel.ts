@@ -2,7 +2,7 @@
 import { controllerOf, type Labels } from '../kube/objects.ts';
 import type { Handover, VersionStatus } from '../model/split.ts';
 import { combined, FULL, scaledTo, totalOf, type Weights, weightOf } from '../model/weights.ts';
-import { type Deployment, labelOf, paceOf, podLabelsOf, selects } from '../model/workloads.ts';
+import { type Deployment, labelOf, labelsOfPods, paceOf, podLabelsOf, selects } from '../model/workloads.ts';
 import type { Snapshot } from './snapshot.ts';
 import type { Version } from './versions.ts';
 
@@ -98,11 +98,9 @@ export function followPods(wanted: Weights, handovers: Handover[], versions: Ver
 
 /** The labels of every other workload's pods behind the Service. */
 function otherPodLabels({ metadata: { uid } }: Deployment, { deployments, replicaSets, pods }: Snapshot): Labels[] {
-  return [
-    ...deployments.filter(({ metadata }) => metadata.uid !== uid).map(podLabelsOf),
-    ...replicaSets.filter((replicaSet) => controllerOf(replicaSet)?.uid !== uid).map(podLabelsOf),
-    ...pods.map(({ metadata }) => metadata.labels ?? {}),
-  ];
+  return [...deployments, ...replicaSets, ...pods]
+    .filter((workload) => workload.metadata.uid !== uid && controllerOf(workload)?.uid !== uid)
+    .map(labelsOfPods);
 }
 
 /**

@@ -4,12 +4,20 @@ import { DEPLOYMENTS, PODS, REPLICA_SETS, SERVICES } from '../kube/resources.ts'
 import { uniqueBy } from '../model/json.ts';
 import { versionServiceName } from '../model/names.ts';
 import { SPLITS, type Split } from '../model/split.ts';
-import { type Deployment, labelOf, type Pod, type ReplicaSet, type Service, selects } from '../model/workloads.ts';
+import {
+  type Deployment,
+  labelOf,
+  labelsOfPods,
+  type Pod,
+  type ReplicaSet,
+  type Service,
+  selects,
+} from '../model/workloads.ts';
 import type { Snapshot } from '../plan/snapshot.ts';
 import { byAge } from '../plan/versions.ts';
 import { serviceKey } from '../providers/provider.ts';
 import { PROVIDERS } from '../providers/registry.ts';
-import { labelsOfPods, type ObjectIndex, podLabelKey, selectorKey, shapesKey } from './object-index.ts';
+import { type ObjectIndex, podLabelKey, selectorKey, shapesKey } from './object-index.ts';
 
 export interface Subject {
   namespace: string;

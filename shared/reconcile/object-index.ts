@@ -3,13 +3,13 @@
  * which changes can alter it.
  */
 import { identityOf, isKind, type KubeObject, type Labels } from '../kube/objects.ts';
-import { PODS, SERVICES } from '../kube/resources.ts';
+import { SERVICES } from '../kube/resources.ts';
 import { SERVICE_LABEL } from '../model/labels.ts';
 import { serviceOfRouteName } from '../model/names.ts';
 import { readRecord } from '../model/record.ts';
 import type { Settings } from '../model/settings.ts';
 import { SPLITS } from '../model/split.ts';
-import { type Deployment, labelOf, podLabelsOf, type Service } from '../model/workloads.ts';
+import { labelOf, labelsOfPods, type Service } from '../model/workloads.ts';
 import { type Links, objectKey, serviceKey } from '../providers/provider.ts';
 import { PROVIDERS } from '../providers/registry.ts';
 import type { ScriptCatalog } from '../script/catalog.ts';
@@ -31,10 +31,6 @@ export function selectorKey(namespace: string, selector: Labels): string {
 /** Changes when a namespace gets its first Service that selects by some set of labels. */
 export function shapesKey(namespace: string): string {
   return `shapes:${namespace}`;
-}
-
-export function labelsOfPods(workload: KubeObject): Labels {
-  return isKind(workload, PODS) ? (workload.metadata.labels ?? {}) : podLabelsOf(workload as Deployment);
 }
 
 /** The selector of a Service of the user's. Ours are found by their label. */
