@@ -162,7 +162,12 @@ describe.for([istioRow, gatewayRow])('on $provider', (row) => {
     const world = await shop(row, PLAIN).deploy('v1', options).set({ v1: 80, v2: 20 });
     const sharesAt = async (ready) =>
       (await world.deploy('v3', { ...options, name: 'shop-v1', ready }).settle()).shares();
-    for (let ready = 0; ready < letGoAt; ready++) expect((await sharesAt(ready)).v3 ?? 0).toBeLessThan(80);
+    for (let ready = 0; ready < letGoAt; ready++) {
+      // A bridged backend reaches two versions, so the reader names it after the Service.
+      const { v1, shop: bridged, v2, v3 = 0 } = await sharesAt(ready);
+      expect(v1 ?? bridged).toBeGreaterThan(0);
+      expect([v2, (v1 ?? bridged) + v3]).toEqual([20, 80]);
+    }
     expect(await sharesAt(letGoAt)).toEqual({ v2: 20, v3: 80 });
   });
 
