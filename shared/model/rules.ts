@@ -1,7 +1,7 @@
 /** What a rule means, whichever provider carries it out. */
 import { RE2JS } from 're2js';
 import { messageOf } from '../errors.ts';
-import type { Condition, Match, Rule, Sticky } from './split.ts';
+import type { Condition, Match, Rule } from './split.ts';
 
 /**
  * The most specific rule first, then in list order. Gateway API ranks matches this way whatever their order, so every
@@ -107,13 +107,4 @@ export function ruleFault({ match }: Rule): string | undefined {
     if (repeated !== undefined) return `it has two conditions on ${repeated}`;
   }
   return undefined;
-}
-
-/** The Set-Cookie value that keeps a client on `version`. Every legal version is a legal cookie value. */
-export function stickyCookie({ cookie, ttlSeconds }: Sticky, version: string): string {
-  return `${cookie}=${version}; Path=/; HttpOnly${ttlSeconds === undefined ? '' : `; Max-Age=${ttlSeconds}`}`;
-}
-
-export function stickyMatch({ cookie }: Sticky, version: string): Match {
-  return { cookies: [{ name: cookie, value: version }] };
 }

@@ -61,6 +61,10 @@ export interface Sticky {
   cookie: string;
   /** Absent: until the browser closes. */
   ttlSeconds?: number;
+  secure?: boolean;
+  sameSite?: 'Strict' | 'Lax' | 'None';
+  /** Absent: only the host that set it. */
+  domain?: string;
 }
 
 export interface Expose {

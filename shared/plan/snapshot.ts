@@ -22,6 +22,7 @@ export interface Snapshot {
   /** Other Services for the same pods, ours included, and the providers' objects. Oldest first. */
   objects: KubeObject[];
   resources: Resource[];
+  unlisted?: Unlisted[];
   settings: Settings;
   catalog?: ScriptCatalog;
   /** What earlier plans have needed; see `Plan.needs`. */
@@ -38,6 +39,13 @@ export interface Snapshot {
   failures?: Failure[];
   /** From Prometheus. Only the controller has them. */
   observations?: Observations;
+}
+
+/** A kind that the cluster serves and that could not be listed. It is not among `Snapshot.resources`. */
+export interface Unlisted {
+  resource: Resource;
+  /** The API server's own words. */
+  cause: string;
 }
 
 export interface Failure {

@@ -101,6 +101,7 @@ export function gather(index: ObjectIndex, subject: Subject, resources: Resource
       pods: ofKind<Pod>(PODS),
       objects: [...objects].sort(byAge),
       resources,
+      unlisted: index.unlisted,
       settings,
       catalog: index.catalog,
     },

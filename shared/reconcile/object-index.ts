@@ -12,6 +12,7 @@ import { SPLITS } from '../model/split.ts';
 import { labelOf, labelsOfPods, type Service } from '../model/workloads.ts';
 import { type Links, objectKey, serviceKey } from '../providers/provider.ts';
 import { PROVIDERS } from '../providers/registry.ts';
+import type { Unlisted } from '../plan/snapshot.ts';
 import type { ScriptCatalog } from '../script/catalog.ts';
 import { isWorkload } from './trim.ts';
 
@@ -75,6 +76,8 @@ const NONE: ReadonlySet<Indexed> = new Set();
 export class ObjectIndex {
   readonly settings: Settings;
   catalog?: ScriptCatalog;
+  /** Provider kinds whose objects are missing from the index. */
+  unlisted: Unlisted[] = [];
   readonly #byIdentity = new Map<string, Indexed>();
   readonly #byKey = new Map<string, Set<Indexed>>();
   /** For each namespace, how many Services select by each set of label names. There are few, however many Services. */

@@ -1,7 +1,8 @@
 /** Applies the record to one of the user's rules: its destinations, its mirrors, and the rules that shadow it. */
 import { fingerprint, sameJson } from '../../model/json.ts';
 import { type Routing, type Slot, subjectOf } from '../../model/record.ts';
-import { headerConditions, stickyCookie, stickyMatch } from '../../model/rules.ts';
+import { headerConditions } from '../../model/rules.ts';
+import { stickyCookie, stickyMatch } from '../../model/sticky.ts';
 import type { Match } from '../../model/split.ts';
 import { everythingTo, totalOf } from '../../model/weights.ts';
 import type { Rewritten } from '../provider.ts';
