@@ -1,4 +1,5 @@
 // The sandbox itself, with routes written by hand. No Deployment here opts in, so the product plays no part.
+import { freePort } from '../sandbox/ports.ts';
 import { deployment, eventually, httpRoute, ingressRoute, service, test, toYaml } from '../support/cluster.ts';
 
 const pods = (version, options = {}) =>
@@ -100,4 +101,59 @@ test('the watch and the audit log see every write, and plain users have no right
   await eventually(async () => {
     expect(await ns.writes({ user: 'alice' })).toMatchObject([{ verb: 'delete', resource: 'configmaps', code: 403 }]);
   });
+});
+
+test('EndpointSlices lag behind pods in the namespace that asks for it, and in no other', async ({
+  ns,
+  newNamespace,
+  expect,
+}) => {
+  const endpointsIn = async (namespace) =>
+    (await namespace.list('EndpointSlice')).flatMap((slice) => slice.endpoints ?? []);
+  const [briefly, prompt] = [await newNamespace(), await newNamespace()];
+  await ns.delayEndpoints(600_000);
+  await briefly.delayEndpoints(300);
+  for (const namespace of [ns, briefly, prompt]) {
+    await namespace.apply(...backend('v1'));
+    await namespace.rolledOut();
+  }
+
+  for (const namespace of [briefly, prompt]) {
+    await eventually(async () => expect(await endpointsIn(namespace)).toMatchObject([{ conditions: { ready: true } }]));
+  }
+  expect(await endpointsIn(ns)).toEqual([]);
+});
+
+test("the API server calls a webhook's Service only at the sandbox's pods", async ({
+  ns,
+  sandbox,
+  expect,
+  onTestFinished,
+}) => {
+  const port = await freePort();
+  const { spec } = await ns.apply(service('web-v1', { ports: [{ name: 'https', port, targetPort: 'http' }] }));
+  // Checked first, so that even a sandbox that has lost its routing dials only a free port on loopback.
+  expect(spec.clusterIP).toMatch(/^127\./);
+  await sandbox.api.apply({
+    apiVersion: 'admissionregistration.k8s.io/v1',
+    kind: 'ValidatingWebhookConfiguration',
+    metadata: { name: ns.name },
+    webhooks: [
+      {
+        name: 'probe.sandbox.test',
+        clientConfig: { service: { namespace: ns.name, name: 'web-v1', port } },
+        rules: [{ apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'], operations: ['CREATE'] }],
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': ns.name } },
+        admissionReviewVersions: ['v1'],
+        sideEffects: 'None',
+      },
+    ],
+  });
+  onTestFinished(() => sandbox.api.delete('ValidatingWebhookConfiguration', ns.name));
+  const write = () => ns.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { generateName: 'probe-' } });
+  await eventually(() => expect(write()).rejects.toThrow(/no endpoints available for service "web-v1"/));
+
+  // A simulated pod speaks plain HTTP, so this error comes from one.
+  await ns.apply(pods('v1'));
+  await eventually(() => expect(write()).rejects.toThrow(/server gave HTTP response to HTTPS client/));
 });

@@ -50,7 +50,10 @@ export async function startControlPlane(workspace: Workspace): Promise<Daemon> {
       `--secure-port=${port}`,
       `--cert-dir=${workspace.path('certs')}`,
       '--endpoint-reconciler-type=none',
-      '--service-cluster-ip-range=10.96.0.0/16',
+      // No kube-proxy runs, so a cluster IP leads wherever the machine routes it. The API server calls a webhook's
+      // Service at its endpoints instead, and whatever else dials a cluster IP stays on loopback, apart from the pods.
+      '--enable-aggregator-routing',
+      '--service-cluster-ip-range=127.255.0.0/16',
       `--token-auth-file=${workspace.path('tokens.csv')}`,
       '--authorization-mode=RBAC',
       '--service-account-issuer=https://kubernetes.default.svc',

@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
+import { isolatedEnvironment } from './environment.ts';
 import { sleep } from './wait.ts';
 
 export interface DaemonSpec {
@@ -90,6 +91,7 @@ export async function killAllDaemons(): Promise<void> {
  */
 export function afterOurDeath(script: string, argument: string): () => void {
   const shell = spawn('/bin/sh', ['-c', `read _; ${script}`, 'sandbox-cleanup', argument], {
+    env: isolatedEnvironment(),
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
   });

@@ -21,6 +21,10 @@ interface NamespaceState {
   /** By uid. */
   pods: Map<string, SimulatedPod>;
   departed: SimulatedPod[];
+  /** The pods as the EndpointSlices show them, by uid. Each change arrives here `endpointDelay` ms late, in order. */
+  published: Map<string, Json>;
+  endpointDelay: number;
+  lastPublication: Promise<void>;
   services: Map<string, Json>;
   /** Each slice as last written, by name. */
   slices: Map<string, string>;
@@ -61,10 +65,18 @@ export class SimulatedNode {
     }));
   }
 
+  /** From now on, the namespace's EndpointSlices follow each change of a pod this much later, as in a busy cluster. */
+  delayEndpoints(namespace: string, milliseconds: number): void {
+    this.#state(namespace).endpointDelay = milliseconds;
+  }
+
   #state(namespace: string): NamespaceState {
     const state = this.#namespaces.get(namespace) ?? {
       pods: new Map(),
       departed: [],
+      published: new Map(),
+      endpointDelay: 0,
+      lastPublication: Promise.resolve(),
       services: new Map(),
       slices: new Map(),
     };
@@ -84,7 +96,18 @@ export class SimulatedNode {
       pods.set(uid, pod);
     }
     this.#schedule(uid, async () => (pods.has(uid) ? this.#runPod(pod).catch(ignoreNotFound) : pod.close()));
-    this.#schedule(namespace, () => this.#writeSlices(namespace));
+    this.#publish({ type, object });
+  }
+
+  #publish({ type, object }: WatchEvent): void {
+    const { namespace, uid } = object.metadata;
+    const state = this.#state(namespace);
+    const due = state.endpointDelay > 0 ? sleep(state.endpointDelay) : undefined;
+    state.lastPublication = Promise.all([state.lastPublication, due]).then(() => {
+      if (type === 'DELETED') state.published.delete(uid);
+      else state.published.set(uid, object);
+      this.#schedule(namespace, () => this.#writeSlices(namespace));
+    });
   }
 
   #nextAddress(): string {
@@ -130,13 +153,13 @@ export class SimulatedNode {
   }
 
   async #writeSlices(namespace: string): Promise<void> {
-    const { pods, services, slices } = this.#state(namespace);
+    const { published, services, slices } = this.#state(namespace);
     const api = this.api.in(namespace);
     // A port that no pod declares gets a stand-in too, so that its requests fail here and reach no other program.
     const targetPorts = [...services.values()].flatMap(({ spec }) => spec.ports ?? []).map((port) => port.targetPort);
     for (const port of targetPorts) if (typeof port === 'number') await this.#reserve(port);
 
-    const objects = [...pods.values()].map((pod) => pod.object);
+    const objects = [...published.values()];
     const realPortOf = (port: number): number => this.#realPorts.get(port) ?? 1;
     const wanted = [...services.values()].flatMap((service) => endpointSlicesFor(service, objects, realPortOf));
     const write = async (slice: Json): Promise<void> => {

@@ -2,6 +2,7 @@ import { execFile, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { isolatedEnvironment } from './environment.ts';
 
 export const projectRoot = resolve(import.meta.dirname, '../..');
 /** The ignored folder for what outlasts one run: installed programs, and logs. */
@@ -73,8 +74,7 @@ function copiesOf(name: string, folders: string[]): string[] {
 async function firstUsable(name: ProgramName, folders: string[]): Promise<string | undefined> {
   const { minimum, versionArgs } = requirements[name];
   for (const file of copiesOf(name, folders)) {
-    // Without a kubeconfig, a kubectl that picks its version by the server's cannot call the user's own cluster.
-    const options = { timeout: 60_000, env: { ...process.env, KUBECONFIG: '/dev/null' } };
+    const options = { timeout: 60_000, env: isolatedEnvironment() };
     const output = await promisify(execFile)(file, versionArgs, options).catch(() => undefined);
     if (!output) continue;
     const version = /\d+\.\d+\.\d+/.exec(output.stdout)?.[0] ?? '0';

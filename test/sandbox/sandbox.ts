@@ -7,6 +7,7 @@ import { type Arguments, type RunningCommand, type RunOptions, run } from './com
 import { apiAs } from './control-plane.ts';
 import { type CrdSource, defaultCrds } from './crds.ts';
 import type { Daemon } from './daemon.ts';
+import { isolatedEnvironment } from './environment.ts';
 import type { Addresses, HostMessage, HostOrder, Part } from './host.ts';
 import type { SimulatedNode } from './node.ts';
 import type { Product } from './product.ts';
@@ -40,7 +41,7 @@ export class Sandbox {
   readonly product: Remote<Product>;
   readonly apiServer: Restartable;
   readonly prometheus: Restartable;
-  readonly node: Remote<Pick<SimulatedNode, 'requests'>>;
+  readonly node: Remote<Pick<SimulatedNode, 'requests' | 'delayEndpoints'>>;
   readonly #host: Remote<{ stop(): void; outliveOwner(): void }>;
 
   constructor(folder: string) {
@@ -97,6 +98,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const log = openSync(workspace.logFile('host'), 'a');
   const host = fork(join(import.meta.dirname, 'host.ts'), [workspace.folder], {
     cwd: projectRoot,
+    env: isolatedEnvironment(),
     execArgv: ['--import', 'tsx'],
     stdio: ['ignore', log, log, 'ipc'],
     detached: true,

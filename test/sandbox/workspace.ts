@@ -1,15 +1,12 @@
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { Daemon, type DaemonSpec } from './daemon.ts';
+import { isolatedEnvironment } from './environment.ts';
 import { type Programs, projectRoot } from './programs.ts';
 
 const completerFile = join(projectRoot, 'dist/kubectl_complete-trafficsplit.cjs');
 export const pluginFile = join(projectRoot, 'dist/kubectl-trafficsplit.cjs');
 export const serverFile = join(projectRoot, 'dist/trafficsplit-webhook.cjs');
-
-/** Variables that would point a program at another cluster or a proxy, or change how it behaves. */
-const FOREIGN_VARIABLE =
-  /^(KUBE|HELM_|ETCD_|TRAEFIK_|(HTTPS?|ALL)_PROXY$|NODE_EXTRA_CA_CERTS$|(NO|FORCE)_COLOR$|NODE_ENV$)/i;
 
 /** The temporary folder of one sandbox: its programs, kubeconfigs, data and logs. */
 export class Workspace {
@@ -44,9 +41,9 @@ export class Workspace {
   /** The environment of a command that works on this sandbox as `user`, or has no cluster to talk to. */
   env(user?: string): NodeJS.ProcessEnv {
     return {
-      ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !FOREIGN_VARIABLE.test(name))),
+      ...isolatedEnvironment(),
       PATH: [this.path('bin'), dirname(process.execPath), process.env.PATH].join(delimiter),
-      KUBECONFIG: user ? this.kubeconfig(user) : '/dev/null',
+      ...(user && { KUBECONFIG: this.kubeconfig(user) }),
       KUBECACHEDIR: this.path('cache/kubectl'),
       KUBERC: 'off',
       HELM_CACHE_HOME: this.path('cache/helm'),

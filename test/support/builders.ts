@@ -20,6 +20,7 @@ export interface PodBehaviour {
 
 export interface DeploymentOptions extends Metadata, PodBehaviour {
   replicas?: number;
+  minReadySeconds?: number;
   image?: string;
   /** Container ports by name; `{ http: 8080 }` by default. */
   ports?: Record<string, number>;
@@ -53,6 +54,7 @@ export function deployment(app: string, version?: string, options: DeploymentOpt
     }),
     spec: {
       replicas,
+      ...(options.minReadySeconds && { minReadySeconds: options.minReadySeconds }),
       ...(options.rollingUpdate && { strategy: { rollingUpdate: options.rollingUpdate } }),
       selector: { matchLabels },
       template: {

@@ -88,6 +88,11 @@ export class TestNamespace extends Api {
     await Promise.all(pods.map((pod) => this.patch('Pod', pod.metadata.name, patch).catch(ignoreNotFound)));
   }
 
+  /** From now on, EndpointSlices follow each change of a pod, such as turning ready, this much later. */
+  delayEndpoints(milliseconds: number): Promise<void> {
+    return this.sandbox.node.delayEndpoints(this.name, milliseconds);
+  }
+
   /** How many requests the pods of each version have had, mirrored ones included. */
   async received(): Promise<Record<string, number>> {
     const counts = new Map<string, number>();
