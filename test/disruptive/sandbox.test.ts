@@ -6,7 +6,11 @@ import { eventually, test } from '../support/cluster.ts';
 
 const PROXY_VARIABLES = [
   ...['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]),
-  ...['Https_Proxy', 'grpc_proxy', 'SOCKS_PROXY', 'npm_config_proxy', 'npm_config_https_proxy'],
+  'Https_Proxy',
+  'grpc_proxy',
+  'SOCKS_PROXY',
+  'npm_config_proxy',
+  'npm_config_https_proxy',
 ];
 
 /** Each as `PID ARGUMENTS`. */
