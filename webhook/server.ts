@@ -43,8 +43,8 @@ function cacheFor({ client, log, caches }: Context, settings: InstalledSettings)
 function admission(context: Context): RequestListener {
   const { settings, log, metrics } = context;
   const frontsOf: DeploymentContext['frontsOf'] = (namespace, podLabels) => {
-    const { isSynced, index } = cacheFor(context, settings.current);
-    return isSynced ? frontsIn(index, namespace, podLabels) : undefined;
+    const cache = cacheFor(context, settings.current);
+    return cache.hasCoreKinds && cache.covers(namespace) ? frontsIn(cache.index, namespace, podLabels) : undefined;
   };
   return createAdmissionApp({
     log,
@@ -82,7 +82,7 @@ export async function runServer(options: ServerOptions, log: Logger, stop: Abort
   const unreadiness = (): string | undefined => {
     const problem = stop.aborted ? 'shutting down' : (settings.problem() ?? certificates.problem());
     if (problem) return problem;
-    hasListed ||= cacheFor(context, settings.current).isSynced;
+    hasListed ||= cacheFor(context, settings.current).hasCoreKinds;
     return hasListed ? undefined : 'still listing the cluster';
   };
   const health = Listener.plain(createHealthApp(unreadiness, metrics.registry));

@@ -1,4 +1,5 @@
 import { type CallOptions, hasStatus } from './api.ts';
+import { within } from './backoff.ts';
 import { groupVersionPath, type KubeClient } from './client.ts';
 import { apiVersionOf, type KindSpec, type Resource } from './objects.ts';
 
@@ -20,6 +21,19 @@ const ACCEPT = ['v2', 'v2beta1']
   .concat('application/json')
   .join(',');
 
+/** An aggregated API that is down may never answer, and the other groups must not wait for it. */
+export const GROUP_DEADLINE_MS = 3000;
+
+export interface Discovered {
+  served: Resource[];
+  /** Kinds whose API group exists and would not say what it serves. Each resource is a guess. */
+  failed: { resource: Resource; error: unknown }[];
+}
+
+export function joinDiscovered(parts: Discovered[]): Discovered {
+  return { served: parts.flatMap(({ served }) => served), failed: parts.flatMap(({ failed }) => failed) };
+}
+
 /**
  * Those of `kinds` that the cluster serves, in the order given, each at the best of its versions.
  * Rejects if the server cannot say: an outage must not look like a mesh that was uninstalled.
@@ -29,30 +43,49 @@ export async function discover(
   kinds: readonly KindSpec[],
   options?: CallOptions,
 ): Promise<Resource[]> {
+  const { served, failed } = await discoverEach(client, kinds, options);
+  if (failed[0]) throw failed[0].error;
+  return served;
+}
+
+/** As `discover`, but one group's failure reaches only its own kinds. Rejects if the groups cannot be listed. */
+export async function discoverEach(
+  client: Pick<KubeClient, 'request'>,
+  kinds: readonly KindSpec[],
+  options?: CallOptions,
+): Promise<Discovered> {
   const roots = new Set(kinds.map(({ group }) => (group === '' ? '/api' : '/apis')));
   const indexes = await Promise.all(
     [...roots].map((root) => client.request<Index>(root, { ...options, accept: ACCEPT })),
   );
   const listed = new Map<string, Served | Promise<Served> | undefined>(indexes.flatMap(groupVersionsIn));
 
-  async function servedBy(group: string, version: string): Promise<Served | undefined> {
-    const apiVersion = apiVersionOf({ group, version });
+  async function servedBy(resource: Resource): Promise<Served | undefined> {
+    const apiVersion = apiVersionOf(resource);
     if (listed.has(apiVersion) && !listed.get(apiVersion)) {
-      listed.set(apiVersion, fetchServed(client, groupVersionPath({ group, version }), options));
+      const served = within(GROUP_DEADLINE_MS, options?.signal, (signal) =>
+        fetchServed(client, groupVersionPath(resource), { ...options, signal }),
+      );
+      listed.set(apiVersion, served);
     }
     return listed.get(apiVersion);
   }
 
-  const found = await Promise.all(
-    kinds.map(async ({ group, kind, plural, versions }): Promise<Resource[]> => {
-      for (const version of versions) {
-        const namespaced = (await servedBy(group, version))?.get(plural);
-        if (namespaced !== undefined) return [{ group, version, kind, plural, namespaced }];
+  async function find({ group, kind, plural, versions }: KindSpec): Promise<Discovered> {
+    for (const version of versions) {
+      const resource = { group, version, kind, plural, namespaced: true };
+      try {
+        const namespaced = (await servedBy(resource))?.get(plural);
+        if (namespaced !== undefined) return { served: [{ ...resource, namespaced }], failed: [] };
+      } catch (error) {
+        options?.signal?.throwIfAborted();
+        return { served: [], failed: [{ resource, error }] };
       }
-      return [];
-    }),
-  );
-  return found.flat();
+    }
+    return { served: [], failed: [] };
+  }
+
+  return joinDiscovered(await Promise.all(kinds.map(find)));
 }
 
 /** Every group version in an index, with what it serves where the index says so reliably. */

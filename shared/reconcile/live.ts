@@ -1,32 +1,55 @@
 /** Reads a Service's surroundings from the API server, with the caller's own rights. */
-import { InputError } from '../errors.ts';
+import { InputError, messageOf } from '../errors.ts';
 import { readSettings } from '../installation/settings.ts';
-import { hasStatus, type ListOptions } from '../kube/api.ts';
+import { hasStatus } from '../kube/api.ts';
+import { within } from '../kube/backoff.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { discover } from '../kube/discovery.ts';
+import { discoverEach, joinDiscovered } from '../kube/discovery.ts';
 import { isKind, type KubeObject, type Resource } from '../kube/objects.ts';
 import { PODS } from '../kube/resources.ts';
 import { SPLITS, type Split } from '../model/split.ts';
 import { PROVIDER_KINDS } from '../providers/registry.ts';
-import { SCRIPTS_ADDRESS, type ScriptCatalog, scriptsIn } from '../script/catalog.ts';
+import { SCRIPTS_ADDRESS, type ScriptCatalog, sameKind, scriptsIn } from '../script/catalog.ts';
 import type { Subject } from './gather.ts';
 import { ObjectIndex } from './object-index.ts';
 import { discoverScripted } from './scripted-kinds.ts';
 import { MemorySource } from './source.ts';
 import { CORE_RESOURCES, RUNNING_PODS } from './trim.ts';
 
-/** Undefined where the caller may not look. */
-async function listIfAllowed(
-  client: KubeClient,
-  resource: Resource,
-  options: ListOptions,
-): Promise<KubeObject[] | undefined> {
+const FORBIDDEN = 'your user is not allowed to';
+/** How long one Service's command waits for a page of a provider's kind, before it goes on without that kind. */
+const PAGE_DEADLINE_MS = 5000;
+
+/** Without `items`, the kind could not be listed: for `failure`, or else because the caller may not. */
+interface Listing {
+  resource: Resource;
+  items?: KubeObject[];
+  isConfined?: boolean;
+  failure?: string;
+}
+
+async function listPromptly(client: KubeClient, resource: Resource, namespace?: string): Promise<KubeObject[]> {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new Error(`no answer in ${PAGE_DEADLINE_MS / 1000}s`)), PAGE_DEADLINE_MS);
   try {
+    const options = { namespace, signal: late.signal, beforeSend: () => void timer.refresh() };
     return (await client.list(resource, options)).items;
-  } catch (error) {
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
+  } finally {
+    clearTimeout(timer);
   }
+}
+
+/** Lists the whole cluster, or else `own` if that is all that the caller may see. */
+async function listProviderKind(client: KubeClient, resource: Resource, own?: string): Promise<Listing> {
+  for (const namespace of new Set([undefined, own])) {
+    try {
+      const items = own ? await listPromptly(client, resource, namespace) : (await client.list(resource)).items;
+      return { resource, items, isConfined: namespace !== undefined };
+    } catch (error) {
+      if (!hasStatus(error, 403)) return { resource, failure: messageOf(error) };
+    }
+  }
+  return { resource };
 }
 
 async function listCore(client: KubeClient, resource: Resource, namespace?: string): Promise<KubeObject[]> {
@@ -41,8 +64,6 @@ async function listCore(client: KubeClient, resource: Resource, namespace?: stri
   }
 }
 
-const FORBIDDEN = 'your user is not allowed to';
-
 /** Most Splits have no targets, and their commands are spared the look-ups. A lost Split may have had some. */
 function mayHaveTargets(objects: KubeObject[], { name }: Subject): boolean {
   const splits = objects.filter((object): object is Split => isKind(object, SPLITS));
@@ -53,15 +74,15 @@ function mayHaveTargets(objects: KubeObject[], { name }: Subject): boolean {
 
 async function readCatalog(client: KubeClient): Promise<Omit<ScriptCatalog, 'unlisted'>> {
   try {
-    return { scripts: await scriptsIn(await client.get(SCRIPTS_ADDRESS)) };
+    const configMap = await within(PAGE_DEADLINE_MS, undefined, (signal) => client.get(SCRIPTS_ADDRESS, { signal }));
+    return { scripts: await scriptsIn(configMap) };
   } catch (error) {
-    if (hasStatus(error, 403)) return { scripts: [], fault: FORBIDDEN };
-    throw error;
+    return { scripts: [], fault: hasStatus(error, 403) ? FORBIDDEN : messageOf(error) };
   }
 }
 
 export class LiveSource extends MemorySource {
-  /** Provider kinds that the cluster serves and the caller may not list. Their routes are unseen, and left alone. */
+  /** Provider kinds that the cluster serves and that could not be listed. Their routes are unseen, and left alone. */
   readonly unreadable: Resource[] = [];
   /** Those that the caller may list only in the Service's namespace. */
   readonly confined: Resource[] = [];
@@ -76,31 +97,32 @@ export class LiveSource extends MemorySource {
   }
 
   private static async read(client: KubeClient, subject: Subject, namespace?: string): Promise<LiveSource> {
-    const [settings, served, core] = await Promise.all([
+    const [settings, provided, core] = await Promise.all([
       readSettings(client),
-      discover(client, PROVIDER_KINDS),
+      discoverEach(client, PROVIDER_KINDS),
       Promise.all(CORE_RESOURCES.map((resource) => listCore(client, resource, namespace))),
     ]);
     const source = new LiveSource(subject, [], new ObjectIndex(settings));
     const catalog = mayHaveTargets(core.flat(), subject) ? await readCatalog(client) : undefined;
     const scripted = await discoverScripted(client, catalog?.scripts ?? [], PROVIDER_KINDS);
-    const lists = await Promise.all(
-      [...served, ...scripted].map(async (resource) => {
-        const everywhere = await listIfAllowed(client, resource, {});
-        return {
-          resource,
-          isConfined: !everywhere,
-          items: everywhere ?? (await listIfAllowed(client, resource, { namespace })),
-        };
-      }),
-    );
-    for (const { resource, items, isConfined } of lists) {
+    const { served, failed } = joinDiscovered([provided, scripted]);
+    const lists: Listing[] = [
+      ...(await Promise.all(served.map((resource) => listProviderKind(client, resource, namespace)))),
+      ...failed.map(({ resource, error }) => ({ resource, failure: messageOf(error) })),
+    ];
+    for (const { resource, items, isConfined, failure } of lists) {
       (items ? source.resources : source.unreadable).push(resource);
-      if (items && isConfined) source.confined.push(resource);
+      if (isConfined) source.confined.push(resource);
+      // A user's own lack of rights is no fault of the cluster's, and holds nothing up.
+      if (failure && PROVIDER_KINDS.some((kind) => sameKind(kind, resource))) {
+        source.index.unlisted.push({ resource, cause: failure });
+      }
     }
     source.index.catalog = catalog && {
       ...catalog,
-      unlisted: source.unreadable.map((resource) => ({ resource, cause: FORBIDDEN })),
+      unlisted: lists.flatMap(({ resource, items, failure }) =>
+        items ? [] : { resource, cause: failure ?? FORBIDDEN },
+      ),
     };
     for (const object of [...core.flat(), ...lists.flatMap(({ items = [] }) => items)]) source.remember(object);
     return source;

@@ -1,18 +1,19 @@
 /** Finds the resources behind the kinds that have a script. A script's key gives neither plural nor version. */
 import { type CallOptions, hasStatus } from '../kube/api.ts';
+import { within } from '../kube/backoff.ts';
 import { groupVersionPath, type KubeClient } from '../kube/client.ts';
+import { type Discovered, GROUP_DEADLINE_MS, joinDiscovered } from '../kube/discovery.ts';
 import type { Resource } from '../kube/objects.ts';
 import { type Kind, sameKind } from '../script/catalog.ts';
 import { CORE_RESOURCES } from './trim.ts';
 
 type Client = Pick<KubeClient, 'request'>;
 
-/** A 503 is an aggregated API that is down, which must not hold up the others. */
 async function served<T>(client: Client, path: string, options?: CallOptions): Promise<T | undefined> {
   try {
     return await client.request<T>(path, options);
   } catch (error) {
-    if (hasStatus(error, 404, 503)) return undefined;
+    if (hasStatus(error, 404)) return undefined;
     throw error;
   }
 }
@@ -35,13 +36,25 @@ async function resourceOf(client: Client, { group, kind }: Kind, options?: CallO
   return [];
 }
 
+async function discoverOne(client: Client, { group, kind }: Kind, options?: CallOptions): Promise<Discovered> {
+  try {
+    const found = await within(GROUP_DEADLINE_MS, options?.signal, (signal) =>
+      resourceOf(client, { group, kind }, { ...options, signal }),
+    );
+    return { served: found, failed: [] };
+  } catch (error) {
+    options?.signal?.throwIfAborted();
+    return { served: [], failed: [{ resource: { group, version: '', kind, plural: kind, namespaced: true }, error }] };
+  }
+}
+
 /** Leaves out the kinds in `known`, those that we read for other reasons, and any that has no namespace. */
 export async function discoverScripted(
   client: Client,
   kinds: readonly Kind[],
   known: readonly Kind[],
   options?: CallOptions,
-): Promise<Resource[]> {
+): Promise<Discovered> {
   const wanted = kinds.filter((kind) => ![...CORE_RESOURCES, ...known].some((other) => sameKind(other, kind)));
-  return (await Promise.all(wanted.map((kind) => resourceOf(client, kind, options)))).flat();
+  return joinDiscovered(await Promise.all(wanted.map((kind) => discoverOne(client, kind, options))));
 }

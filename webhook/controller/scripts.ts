@@ -2,12 +2,15 @@
 import { messageOf } from '../../shared/errors.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
 import { Informer } from '../../shared/kube/informer.ts';
-import { SCRIPTS_ADDRESS, type Script, type ScriptsConfigMap, scriptsIn } from '../../shared/script/catalog.ts';
+import { SCRIPTS_ADDRESS, type ScriptCatalog, type ScriptsConfigMap, scriptsIn } from '../../shared/script/catalog.ts';
 import type { Logger } from '../telemetry/logger.ts';
+import { NO_ANSWER } from './kind-watch.ts';
 
 export class LiveScripts {
   readonly #informer: Informer<ScriptsConfigMap>;
   #change = new AbortController();
+  /** Why the ConfigMap has never been read. */
+  #fault: string | undefined = NO_ANSWER;
 
   constructor(client: KubeClient, log: Logger) {
     this.#informer = new Informer<ScriptsConfigMap>(client, {
@@ -15,7 +18,14 @@ export class LiveScripts {
       namespace: SCRIPTS_ADDRESS.namespace,
       fieldSelector: `metadata.name=${SCRIPTS_ADDRESS.name}`,
       onChange: () => this.#change.abort(),
-      onError: (error) => log.warn({ cause: messageOf(error) }, 'cannot read the scripts'),
+      onError: (error) => {
+        log.warn({ cause: messageOf(error) }, 'cannot read the scripts');
+        this.#fault &&= messageOf(error);
+      },
+    });
+    void this.#informer.synced.then(() => {
+      this.#fault = undefined;
+      this.#change.abort();
     });
   }
 
@@ -25,15 +35,11 @@ export class LiveScripts {
     return this.#informer.run(signal);
   }
 
-  /** Resolves once the ConfigMap has been read, or found to be absent. */
-  get synced(): Promise<void> {
-    return this.#informer.synced;
-  }
-
   /** `outdated` aborts when they change, or when `run` ends. */
-  async read(): Promise<{ scripts: Script[]; outdated: AbortSignal }> {
+  async read(): Promise<Pick<ScriptCatalog, 'scripts' | 'fault'> & { outdated: AbortSignal }> {
     if (this.#change.signal.aborted) this.#change = new AbortController();
     const outdated = this.#change.signal;
+    if (this.#fault) return { scripts: [], fault: this.#fault, outdated };
     return { scripts: await scriptsIn(this.#informer.get(SCRIPTS_ADDRESS.namespace, SCRIPTS_ADDRESS.name)), outdated };
   }
 }
