@@ -141,7 +141,8 @@ export class ClusterCache {
   /** Kinds that arrive together are published together: a provider must not see its routes without its other objects. */
   #publish(): void {
     const scopes = scopesOf(this.index.settings);
-    const missing = (scope: Scope) => this.#core.flatMap(({ unlisted }) => unlisted.get(scope) ?? []);
+    const missing = (scope: Scope): { isForbidden?: boolean }[] =>
+      this.#core.flatMap(({ unlisted }) => unlisted.get(scope) ?? []);
     // A namespace stays out until all its core kinds are in, whichever of them was refused.
     const isOut = (scope: Scope): boolean =>
       scope !== undefined && missing(scope).some(({ isForbidden }) => isForbidden || this.#forbidden.includes(scope));
