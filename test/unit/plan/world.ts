@@ -3,18 +3,19 @@
  * product's route admission. Whatever is stored is frozen, so code that mutates its input throws.
  */
 import { ApiError } from '../../../shared/kube/api.ts';
-import { identityOf } from '../../../shared/kube/objects.ts';
-import { DEFAULT_SETTINGS } from '../../../shared/model/settings.ts';
+import type { KubeObject, Resource } from '../../../shared/kube/objects.ts';
+import { DEFAULT_SETTINGS, type Settings } from '../../../shared/model/settings.ts';
 import { Contests } from '../../../shared/reconcile/contests.ts';
-import { reconcile } from '../../../shared/reconcile/reconcile.ts';
-import { MemorySource } from '../../../shared/reconcile/source.ts';
+import { type Reconciled, reconcile } from '../../../shared/reconcile/reconcile.ts';
+import { MemorySource, type Source } from '../../../shared/reconcile/source.ts';
 import { scriptsIn } from '../../../shared/script/catalog.ts';
 import { admitRoute } from '../../../webhook/admission/routes.ts';
 import { withDefaults } from '../../contract/meshes/gateway-api.ts';
-import { problemsOf } from '../../contract/meshes/mesh.ts';
-import { requestTo } from '../../contract/rows.ts';
-import { pluralOf } from '../../sandbox/kinds.ts';
-import { deployment, service, split } from '../../support/builders.ts';
+import { type Answer, problemsOf, type Request } from '../../contract/meshes/mesh.ts';
+import { type Outline, type Row, requestTo } from '../../contract/rows.ts';
+import { type Json, pluralOf } from '../../sandbox/kinds.ts';
+import { type DeploymentOptions, deployment, service, split } from '../../support/builders.ts';
+import { type Attempt, keyOf, memoryApi, merged } from './memory-api.ts';
 
 export const SITE = { namespace: 'prod', host: 'shop.test' };
 export const SETTLE_MS = 2000;
@@ -22,115 +23,123 @@ export const DRAIN_MS = 30_000;
 
 const BUNDLED = { scripts: await scriptsIn(undefined), unlisted: [] };
 
-export const copyOf = (value) => JSON.parse(JSON.stringify(value));
-export const isGenerated = ({ kind, metadata }) =>
+/** A stored revision or a deletion. */
+export interface Stored {
+  revision: number;
+  object: Json;
+  isDeleted: boolean;
+  isOurs: boolean;
+}
+
+type WorldOptions = Partial<Settings & Pick<Row, 'kinds'>>;
+type Deploying = Omit<DeploymentOptions, 'ready'> & { app?: string; ready?: number };
+
+export const copyOf = <T>(value: T): T => JSON.parse(JSON.stringify(value));
+export const isGenerated = ({ kind, metadata }: Json): boolean =>
   kind !== 'Split' && 'trafficsplit.dev/service' in (metadata.labels ?? {});
 
-function frozen(value) {
+function frozen<T>(value: T): T {
   if (typeof value === 'object' && value !== null) Object.values(Object.freeze(value)).forEach(frozen);
   return value;
 }
 
-function merged(target, patch) {
-  if (typeof patch !== 'object' || Array.isArray(patch)) return patch;
-  const result = { ...target };
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) delete result[key];
-    else if (value !== undefined) result[key] = merged(result[key], value);
-  }
-  return result;
-}
-
-const sorted = (value) =>
+const sorted = (value: unknown): string =>
   JSON.stringify(value, (_key, item) =>
     item?.constructor === Object ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
   );
 
 export class World {
   now = Date.parse('2030-01-01T00:00:00Z');
-  /** Every stored revision and deletion: `{ revision, object, isDeleted, isOurs }`. */
-  log = [];
-  warnings = [];
-  /** Called around each write. `beforeWrite` is only for the controller's, and may throw to crash it. */
-  beforeWrite = () => {};
-  afterWrite = () => {};
+  log: Stored[] = [];
+  warnings: string[] = [];
+  /** Called around each write. `beforeWrite` is only for the controller's, and may throw to refuse it or crash it. */
+  beforeWrite: (attempt: Attempt) => void = () => {};
+  afterWrite: (stored: Stored) => void = () => {};
   /** False stands for --direct with no server. */
   hasAdmission = true;
-  #objects = new Map();
+  readonly row: Row;
+  readonly settings: Settings;
+  readonly resources: Resource[];
+  readonly #objects = new Map<string, Json>();
 
-  constructor(row, { kinds = row.kinds, ...settings } = {}) {
+  constructor(row: Row, { kinds = row.kinds, ...settings }: WorldOptions = {}) {
     this.row = row;
     this.settings = {
       ...DEFAULT_SETTINGS,
-      provider: row.provider,
+      provider: row.provider as Settings['provider'],
       allowHosts: ['*'],
       allowGateways: ['*'],
       ...settings,
     };
     this.resources = kinds.map(({ apiVersion, kind }) => {
-      const [group, version] = apiVersion.split('/');
+      const [group = '', version = ''] = apiVersion.split('/');
       return { group, version, kind, plural: pluralOf(kind), namespaced: true };
     });
   }
 
-  get objects() {
+  get objects(): Json[] {
     return [...this.#objects.values()];
   }
 
-  get(kind, name = 'shop', namespace = SITE.namespace) {
+  find(kind: string, name = 'shop', namespace = SITE.namespace): Json | undefined {
     return this.objects.find(
       (one) => one.kind === kind && one.metadata.name === name && one.metadata.namespace === namespace,
     );
   }
 
-  get status() {
+  /** For a test that knows that the object is there, or asserts that it is not. */
+  get(kind: string, name?: string, namespace?: string): Json {
+    return this.find(kind, name, namespace) as Json;
+  }
+
+  get status(): Json {
     return this.get('Split').status;
   }
 
   /** The user's route. */
-  get route() {
-    return this.get(this.row.kinds[0].kind);
+  get route(): Json {
+    return this.get(this.row.kinds[0]?.kind ?? '');
   }
 
-  get reasons() {
-    return (this.status.findings ?? []).map(({ reason }) => reason);
+  get reasons(): string[] {
+    return (this.status.findings ?? []).map(({ reason }: Json) => reason);
   }
 
-  read(request) {
+  read(request?: Partial<Request>): Answer {
     return this.row.mesh.read(this.objects, { ...requestTo(this.row.callee, SITE), ...request });
   }
 
-  shares(request) {
+  shares(request?: Partial<Request>): Answer['shares'] {
     return this.read(request).shares;
   }
 
-  problems() {
+  problems(): string[] {
     return problemsOf(this.row.mesh, this.objects);
   }
 
   /** Creates or replaces, as `kubectl replace` does: our marks are not in the request. */
-  put(...objects) {
+  put(...objects: Json[]): this {
     for (const object of objects) {
       const placed = { ...object, metadata: { namespace: SITE.namespace, ...object.metadata } };
-      this.#store({ status: this.#objects.get(identityOf(placed))?.status, ...placed }, false);
+      this.#store({ status: this.#objects.get(keyOf(placed))?.status, ...placed }, false);
     }
     return this;
   }
 
   /** As `kubectl edit` does. */
-  edit(object, change) {
+  edit(object: Json, change: (copy: Json) => void): this {
     const copy = copyOf(object);
     change(copy);
     return this.put(copy);
   }
 
-  remove(...objects) {
-    for (const object of objects.filter(Boolean)) this.#commit(object, { isDeleted: true, isOurs: false });
+  remove(...objects: (Json | undefined)[]): this {
+    for (const object of objects) if (object) this.#commit(object, { isDeleted: true, isOurs: false });
     return this;
   }
 
   /** A Deployment and its ReplicaSet. Giving `name` another version starts a relabel: the old ReplicaSet stays. */
-  deploy(version, { app = 'shop', replicas = 2, ready = replicas, ...options } = {}) {
+  deploy(version?: string, { app = 'shop', replicas = 2, ready = replicas, ...options }: Deploying = {}): this {
     const manifest = deployment(app, version, { replicas, ...options });
     const { name } = manifest.metadata;
     if (version !== undefined) manifest.spec.template.metadata.labels.serviceVersion = version;
@@ -141,64 +150,69 @@ export class World {
     return this.put({ ...manifest, kind: 'ReplicaSet', metadata, status: { readyReplicas: ready } });
   }
 
-  replicaSetsOf(name) {
+  replicaSetsOf(name: string): Json[] {
     return this.objects.filter(
       ({ kind, metadata }) => kind === 'ReplicaSet' && metadata.ownerReferences[0].name === name,
     );
   }
 
-  undeploy(name) {
+  undeploy(name: string): this {
     return this.remove(this.get('Deployment', name), ...this.replicaSetsOf(name));
   }
 
   /** Plain Services, with whatever the row's routes need in order to name them. */
-  serve(...names) {
+  serve(...names: string[]): this {
     return this.put(...names.flatMap((name) => [service(name), ...(this.row.plainBackends?.(name, SITE) ?? [])]));
   }
 
   /** Changes the Split's spec, or makes the Split. Null removes a field. */
-  change(spec, name = 'shop') {
-    const stored = this.get('Split', name) ?? { ...split(name, {}), spec: { ...this.row.spec } };
+  change(spec: Json, name = 'shop'): this {
+    const stored = this.find('Split', name) ?? { ...split(name, {}), spec: { ...this.row.spec } };
     return this.put({ ...stored, spec: merged(stored.spec, spec) });
   }
 
   /** Sets the weights and more, and lets the controller finish. */
-  set(weights, spec = {}, name = 'shop') {
+  set(weights: Record<string, number>, spec: Json = {}, name = 'shop'): Promise<this> {
     return this.change({ ...split(name, weights).spec, ...spec }, name).settle();
   }
 
   /** Opts the Service out, and waits for everything to go. */
-  release(name = 'shop', annotations = {}) {
+  release(name = 'shop', annotations: Record<string, string> = {}): Promise<this> {
     return this.edit(this.get('Service', name), ({ metadata }) => {
-      metadata.annotations = { 'trafficsplit.dev/enabled': 'false', ...annotations };
+      metadata.annotations = { ...metadata.annotations, 'trafficsplit.dev/enabled': 'false', ...annotations };
     }).drain();
   }
 
-  source(name = 'shop') {
+  source(name = 'shop'): MemorySource {
     const source = MemorySource.of({ namespace: SITE.namespace, name }, [], this.resources, this.settings);
     source.index.catalog = BUNDLED;
-    for (const object of this.objects) source.remember(object);
+    for (const object of this.objects) source.remember(object as KubeObject);
     return source;
   }
 
   /** One run of the controller. The clock stands still. */
-  async step(source = this.source()) {
-    const api = this.#api();
+  step(source: Source = this.source(), contests = new Contests()): Promise<Reconciled> {
+    const api = memoryApi({
+      objects: this.#objects,
+      allow: (attempt) => this.beforeWrite(attempt),
+      store: (object) => this.#store(object, true),
+      delete: (object) => this.#commit(object, { isDeleted: true, isOurs: true }),
+    });
     const viaAdmission = this.hasAdmission;
-    return reconcile({ api, source, contests: new Contests(), call: {}, viaAdmission, now: () => this.now });
+    return reconcile({ api, source, contests, call: {}, viaAdmission, now: () => this.now });
   }
 
   /** Runs the controller for every Service until the routes are as wanted. */
-  settle() {
+  settle(): Promise<this> {
     return this.#run(({ isWaiting }) => isWaiting);
   }
 
   /** The same, and on until no timer is left. */
-  drain() {
+  drain(): Promise<this> {
     return this.#run(() => true);
   }
 
-  async #run(isWorthWaiting) {
+  async #run(isWorthWaiting: (result: Reconciled) => boolean): Promise<this> {
     for (let round = 0; round < 20; round++) {
       const before = this.log.length;
       const apps = this.objects.filter(({ kind }) => kind === 'Split' || kind === 'Deployment');
@@ -206,7 +220,7 @@ export class World {
         'shop',
         ...apps.map(({ kind, metadata }) => (kind === 'Split' ? metadata.name : metadata.labels.app)),
       ]);
-      const results = [];
+      const results: Reconciled[] = [];
       for (const name of names) results.push(await this.step(this.source(name)));
       const [failure] = results.flatMap(({ failures }) => failures);
       if (failure) throw new Error(failure.message);
@@ -218,11 +232,12 @@ export class World {
     throw new Error(`The controller does not come to rest: ${JSON.stringify(this.log.slice(-2))}`);
   }
 
-  #store(given, isOurs) {
-    const oldObject = this.#objects.get(identityOf(given));
+  #store(given: Json, isOurs: boolean): Json {
+    const oldObject = this.#objects.get(keyOf(given));
     let object = withDefaults(copyOf(given));
     if (this.hasAdmission && [object, oldObject].some((one) => one?.metadata.labels?.['trafficsplit.dev/routed'])) {
-      const verdict = admitRoute({ object: frozen(object), oldObject, namespace: object.metadata.namespace });
+      const request = { object: frozen(object), oldObject, namespace: object.metadata.namespace };
+      const verdict = admitRoute(request as Parameters<typeof admitRoute>[0]);
       if (verdict.denial) throw new ApiError(400, 'BadRequest', verdict.denial);
       this.warnings.push(...(verdict.warnings ?? []));
       object = withDefaults(copyOf(verdict.object ?? object));
@@ -240,49 +255,22 @@ export class World {
     });
   }
 
-  #commit(object, { isDeleted = false, isOurs }) {
-    if (isDeleted) this.#objects.delete(identityOf(object));
-    else this.#objects.set(identityOf(object), object);
+  #commit(object: Json, { isDeleted = false, isOurs }: { isDeleted?: boolean; isOurs: boolean }): Json {
+    if (isDeleted) this.#objects.delete(keyOf(object));
+    else this.#objects.set(keyOf(object), object);
     const event = { revision: this.log.length + 1, object, isDeleted, isOurs };
     this.log.push(event);
     this.afterWrite(event);
     return object;
   }
-
-  #api() {
-    const at = ({ resource, namespace, name }) =>
-      this.#objects.get(`${resource.group}/${resource.kind}/${namespace}/${name}`);
-    const current = (stored, { resourceVersion }) => {
-      this.beforeWrite();
-      if (!stored) throw new ApiError(404, 'NotFound', 'not found');
-      if (resourceVersion !== stored.metadata.resourceVersion) throw new ApiError(409, 'Conflict', 'conflict');
-      return stored;
-    };
-    return {
-      get: async (address) => at(address),
-      list: async ({ kind }, { namespace }) => ({
-        items: this.objects.filter((one) => one.kind === kind && one.metadata.namespace === namespace),
-      }),
-      create: async (_resource, object) => {
-        this.beforeWrite();
-        if (this.#objects.has(identityOf(object))) throw new ApiError(409, 'AlreadyExists', 'exists');
-        return this.#store(object, true);
-      },
-      patch: async (address, { body }) => this.#store(merged(current(at(address), body.metadata), body), true),
-      replace: async (_resource, object) =>
-        this.#store(
-          { ...current(this.#objects.get(identityOf(object)), object.metadata), status: object.status },
-          true,
-        ),
-      delete: async (address, { preconditions }) => {
-        if (at(address)) this.#commit(current(at(address), preconditions), { isDeleted: true, isOurs: true });
-      },
-    };
-  }
 }
 
 /** Service shop with ready versions, the first being the oldest, and the user's route if one is outlined. */
-export function shop(row, rules, { versions = ['v1', 'v2'], ...settings } = {}) {
+export function shop(
+  row: Row,
+  rules?: Outline[],
+  { versions = ['v1', 'v2'], ...settings }: WorldOptions & { versions?: string[] } = {},
+): World {
   const world = new World(row, settings).serve('shop', 'legacy');
   for (const version of versions) world.deploy(version);
   return rules ? world.put(row.route(rules, SITE)) : world;
