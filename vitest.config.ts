@@ -10,7 +10,7 @@ const luaAsText = {
 const clusterTimeouts = { testTimeout: 240_000, hookTimeout: 240_000 };
 
 /** These hold the product to its own deadlines under steady requests, so they get the machine to themselves. */
-const UNDER_LOAD = 'test/disruptive/{continuity,faults}.test.ts';
+const UNDER_LOAD = 'test/disruptive/{continuity,faults,late-endpoints}.test.ts';
 
 export default defineConfig({
   test: {
@@ -24,6 +24,8 @@ export default defineConfig({
           include: ['test/unit/**/*.test.ts'],
           testTimeout: 60_000,
           maxWorkers: '100%',
+          // Loading the product anew for each file would take a third of the time.
+          isolate: false,
           sequence: { groupOrder: 0 },
         },
       },
