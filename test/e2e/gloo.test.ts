@@ -160,3 +160,50 @@ test('a generated table waits for the Upstream that the Split names, and says wh
   await ns.delete(parent, 'web');
   await eventually(async () => (await ns.list('RouteTable')).length === 0);
 });
+
+test('subsets that each select one version are taken over as those versions', async ({ ns, expect }) => {
+  const to = (version: string, weight: number): Json => ({
+    destination: { upstream: { name: 'web' }, subset: { values: { track: version } } },
+    weight,
+  });
+  const table = routeTable({ routeAction: { multi: { destinations: [to('old', 70), to('new', 30)] } } });
+  const destinations = async (): Promise<Json> =>
+    (await ns.get('RouteTable', 'web')).spec.routes[0].routeAction.multi.destinations;
+  const tracked = (version: string, track: string): Json => deployment('web', version, { podLabels: { track } });
+  await ns.apply(upstream(ns, 'web'), table, tracked('v1', 'old'), tracked('v2', 'new'), deployment('web', 'v3'));
+  await ns.rolledOut();
+  await ns.apply(service('web'));
+  expect((await ns.splitIs('web')).status.traffic).toBe('v1=70 v2=30');
+
+  await ns.plugin('set web v1=10 v2=90').ok();
+  await ns.apply(table);
+  expect(await destinations()).toEqual([to('old', 10), to('new', 90)]);
+
+  await ns.plugin('promote web v3').ok();
+  await ns.delete('Deployment', 'web-v2');
+  await eventually(async () => (await ns.splitIs('web')).status.versions.length === 2);
+  expect(await weightsIn(ns, (await ns.get('RouteTable', 'web')).spec.routes[0])).toEqual({ v3: 100 });
+  expect((await destinations())[0].destination.subset).toBeUndefined();
+  await ns.plugin('rollback web --to v1').ok();
+  expect(await destinations()).toEqual([to('old', 100)]);
+});
+
+test("with no Upstream to copy, versions get the Service's HTTP/2 and TLS, or adoption is held", async ({
+  ns,
+  expect,
+}) => {
+  const annotations = { 'gloo.solo.io/sslService.secret': '80:web-tls', 'gloo.solo.io/upstream_config': '{}' };
+  const ports = [{ name: 'api', port: 80, targetPort: 'http', appProtocol: 'grpc' }];
+  const table = routeTable({ routeAction: { single: { kube: { ref: { name: 'web' }, port: 80 } } } });
+  await ns.apply(table, service('web', { annotations, ports }), deployment('web', 'v1'));
+  await eventually(async () => expect((await ns.plugin('get web')).stdout).toContain('upstream_config'));
+  expect((await ns.get('RouteTable', 'web')).spec).toEqual(table.spec);
+
+  await ns.patch('Service', 'web', { metadata: { annotations: { 'gloo.solo.io/upstream_config': null } } });
+  await eventually(async () =>
+    expect(await weightsIn(ns, (await ns.get('RouteTable', 'web')).spec.routes[0])).toEqual({ v1: 100 }),
+  );
+  expect(await ns.list('Upstream')).toMatchObject([
+    { spec: { useHttp2: true, sslConfig: { secretRef: { name: 'web-tls', namespace: ns.name } } } },
+  ]);
+});

@@ -1,7 +1,7 @@
 import { isKind } from '../../kube/objects.ts';
 import { sameJson } from '../../model/json.ts';
 import type { Alias, Routing } from '../../model/record.ts';
-import { backendName, type Dialect, listOf, withField } from '../lists/dialect.ts';
+import { backendName, type Dialect, listOf, reachByName, withField } from '../lists/dialect.ts';
 import { narrowRule } from './narrow.ts';
 import { type Origin, originsIn, originText, parseOrigin } from './origins.ts';
 import {
@@ -16,6 +16,7 @@ import {
   type Target,
   VIRTUAL_SERVICES,
 } from './shapes.ts';
+import { aliasNameOf } from './subsets.ts';
 
 /** What a target reaches of the Service: the origin that its versions come from, and the version if it is one. */
 interface Located {
@@ -102,18 +103,21 @@ export const glooDialect: Dialect<Rule, Destination> = {
     if (!found) return undefined;
     const { version } = found;
     if (version) return { to: 'version', version: version.version, usersOwn: version.usersOwn };
-    return target.subset
-      ? { to: 'mixture', name: `the subset ${JSON.stringify(target.subset.values)}` }
-      : { to: 'plain' };
+    if (!target.subset) return { to: 'plain' };
+    const mixture = { to: 'mixture', name: `the subset ${JSON.stringify(target.subset.values)}` } as const;
+    return reachByName(routing, aliasNameOf(target)) ?? mixture;
   },
   pointAt(destination, routing, version) {
-    const { upstream: _upstream, kube: _kube, ...others } = destination.destination ?? {};
-    const origin = locate(destination.destination ?? {}, routing)?.origin ?? { port: 0 };
+    const { upstream: _upstream, kube: _kube, subset, ...others } = destination.destination ?? {};
+    const found = locate(destination.destination ?? {}, routing);
+    const origin = found?.origin ?? { port: 0 };
+    // A subset of the whole Service chose the version, which the new target does instead.
+    const kept = subset && found?.version ? { ...others, subset } : others;
     const target =
       version === undefined
         ? plainTarget(origin, routing)
         : { upstream: { name: backendName(routing, version, originText(origin)), namespace: routing.namespace } };
-    return { ...destination, destination: { ...others, ...target } };
+    return { ...destination, destination: { ...kept, ...target } };
   },
   weightOf: ({ weight }, isAlone) => weight ?? (isAlone ? 100 : 0),
   statedWeight: ({ weight }) => weight,
@@ -129,11 +133,15 @@ export const glooDialect: Dialect<Rule, Destination> = {
   },
 
   mirrors: {
-    entry: ({ destination }, percentage): Shadowing => ({ upstream: destination?.upstream, percentage }),
+    entry: ({ destination }, percentage): Shadowing => ({
+      upstream: destination?.subset ? undefined : destination?.upstream,
+      percentage,
+    }),
     add(rule, entry) {
       const shadowing = entry as Shadowing;
       if (rule.options?.shadowing) return 'it is shadowed already, and Gloo allows a route one mirror';
-      if (!shadowing.upstream) return 'it names that version by a Service, and Gloo mirrors only to an Upstream';
+      if (!shadowing.upstream)
+        return 'it names that version by a Service or a subset, and Gloo mirrors only to an Upstream';
       return { ...rule, options: { ...rule.options, shadowing } };
     },
     remove: (rule, entry) =>

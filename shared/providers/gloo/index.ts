@@ -20,7 +20,7 @@ import {
   UPSTREAMS,
   type Upstream,
 } from './shapes.ts';
-import { frontsOf, namedUpstream, upstreams } from './upstreams.ts';
+import { frontsOf, namedUpstream, obstacleTo, upstreams } from './upstreams.ts';
 
 /** Routes that delegate by selector. Only a table of ours needs to know of them. */
 const SELECTORS_KEY = 'gloo-selectors';
@@ -67,7 +67,7 @@ function inspect(route: KubeObject, record: RouteRecord, scene: Scene): Usage | 
     mixed &&
     `it sends traffic to Upstream ${mixed.id}, whose selector is not one version. Point it at the plain Service`;
   const usage = { ...listed, bypass: listed.bypass ?? bypass };
-  return isUsed(usage) ? { ...usage, callers: ['ingress'] } : undefined;
+  return isUsed(usage) ? { ...usage, callers: ['ingress'], obstacle: obstacleTo(route as Route, scene) } : undefined;
 }
 
 function review(scene: Scene, routes: KubeObject[]): Finding[] {
@@ -103,7 +103,7 @@ export const gloo: Provider = {
       `${rule}.?routeAction.?multi.?destinations.orValue([{'destination': ${rule}.?routeAction.?single.orValue({})}])`,
     name: (entry) =>
       `${entry}.?destination.?upstream.?name.orValue(${entry}.?destination.?kube.?ref.?name.orValue(''))`,
-    details: (entry) => [`${entry}.?weight`],
+    details: (entry) => [`${entry}.?weight`, `${entry}.?destination.?subset`],
   }),
   backends: upstreams,
   links,

@@ -71,6 +71,7 @@ export type Route = KubeObject<{ routes?: Rule[]; virtualHost?: { routes?: Rule[
 export type Upstream = KubeObject<{
   kube?: { serviceName?: string; serviceNamespace?: string; servicePort?: number; selector?: Labels };
   useHttp2?: boolean;
+  sslConfig?: object;
   discoveryMetadata?: unknown;
   namespacedStatuses?: unknown;
 }>;
@@ -88,10 +89,18 @@ export function destinationsOf({ routeAction }: Rule): Destination[] {
   return routeAction?.single ? [{ destination: routeAction.single }] : listOf(routeAction?.multi?.destinations);
 }
 
-/** What the route names now, and what it named before we rewrote it. */
+function targetsIn(destinations: Destination[]): Target[] {
+  return destinations.flatMap(({ destination }) => destination ?? []);
+}
+
+/** What the route named before we rewrote it. */
+export function replacedTargetsOf(route: Route): Target[] {
+  return targetsIn((readRecord(route)?.edits.slots ?? []).flatMap(({ original }) => original as Destination[]));
+}
+
+/** Those, and what it names now. */
 export function targetsOf(route: Route): Target[] {
-  const replaced = (readRecord(route)?.edits.slots ?? []).flatMap(({ original }) => original as Destination[]);
-  return [...rulesOf(route).flatMap(destinationsOf), ...replaced].flatMap(({ destination }) => destination ?? []);
+  return [...targetsIn(rulesOf(route).flatMap(destinationsOf)), ...replacedTargetsOf(route)];
 }
 
 /** `namespace/name`. A reference without a namespace is to that of the object which holds it. */

@@ -5,13 +5,15 @@ import { SERVICE_LABEL } from '../../model/labels.ts';
 import { hashedName } from '../../model/names.ts';
 import { type Addressing, type Alias, type Backend, readRecord, routingIn } from '../../model/record.ts';
 import { compareText } from '../../model/weights.ts';
-import { labelOf, protocolOf, type ServicePort, selects } from '../../model/workloads.ts';
+import { protocolOf, type ServicePort } from '../../model/workloads.ts';
 import { isOurs } from '../../plan/ownership.ts';
 import { stampsOf } from '../../plan/upkeep.ts';
 import { type BackendFamily, type OwnBackend, podsOf, type Scene, servedVersionOf } from '../provider.ts';
 import { stringsIn, versionServices } from '../version-services.ts';
 import { type Origin, originsIn, originText, parseOrigin } from './origins.ts';
-import { qualified, routesAmong, targetsOf, UPSTREAMS, type Upstream } from './shapes.ts';
+import { CONFIG_ANNOTATION, settingsOfService } from './service-settings.ts';
+import { qualified, type Route, routesAmong, type Target, targetsOf, UPSTREAMS, type Upstream } from './shapes.ts';
+import { type Selection, selectionOf, subsetAliases } from './subsets.ts';
 
 /** One of the user's Upstreams, and which of the Service's pods it reaches. */
 interface Front {
@@ -19,7 +21,7 @@ interface Front {
   /** `namespace/name`. */
   id: string;
   port: number;
-  reaches: 'all' | 'some' | { version: string };
+  reaches: Selection;
 }
 
 interface Named {
@@ -41,23 +43,14 @@ function plainPort(port: number, scene: Scene): number {
   return portsOf(scene).includes(port) ? port : (portsOf(scene)[0] ?? port);
 }
 
-function reachOf({ spec }: Upstream, { service, versions, settings }: Scene): Front['reaches'] {
-  const selector = spec?.kube?.selector ?? {};
-  const version = labelOf(selector, settings.versionLabel);
-  if (version !== undefined) return { version };
-  // Discovery copies the Service's own selector.
-  if (!service || Object.keys(selector).length === 0 || selects(selector, service.spec?.selector ?? {})) return 'all';
-  const [only, second] = versions.filter(({ podLabels }) => podLabels.some((pod) => selects(selector, pod)));
-  return only && !second ? { version: only.name } : 'some';
-}
-
 export function frontsOf(scene: Scene): Front[] {
   const ownServices = versionServices.address(scene).aliases ?? [];
   return upstreamsIn(scene).flatMap((upstream): Front[] => {
     const { serviceName, serviceNamespace, servicePort = 0 } = upstream.spec?.kube ?? {};
     if (serviceNamespace !== scene.namespace || upstream.metadata.labels?.[SERVICE_LABEL] !== undefined) return [];
     const front = { upstream, id: qualified(upstream.metadata), port: servicePort };
-    if (serviceName === scene.name) return [{ ...front, reaches: reachOf(upstream, scene) }];
+    if (serviceName === scene.name)
+      return [{ ...front, reaches: selectionOf(upstream.spec?.kube?.selector ?? {}, scene) }];
     const version = ownServices.find(({ name }) => name === serviceName)?.version;
     return version === undefined ? [] : [{ ...front, port: plainPort(servicePort, scene), reaches: { version } }];
   });
@@ -136,11 +129,22 @@ function settingsFor(scene: Scene, { port, upstream }: Origin, siblings: Backend
   if (upstream !== undefined) return (fronts.find(({ id }) => id === upstream)?.upstream ?? remembered)?.spec;
   const plain = fronts.find((front) => front.port === port && front.reaches === 'all');
   if (plain) return plain.upstream.spec;
-  // What Gloo itself concludes for a Service that a route names directly.
-  const { name = '' } = scene.service?.spec?.ports?.find((one) => one.port === port) ?? {};
-  const isHttp2 =
-    /^(?:grpc|h2|http2)/.test(name) || scene.service?.metadata.annotations?.['gloo.solo.io/h2_service'] === 'true';
-  return isHttp2 ? { useHttp2: true } : {};
+  return scene.service && settingsOfService(scene.service, port);
+}
+
+/** Why a route that names the Service itself would lose settings by naming its versions' Upstreams. */
+export function obstacleTo(route: Route, scene: Scene): string | undefined {
+  if (scene.spec.upstream || scene.service?.metadata.annotations?.[CONFIG_ANNOTATION] === undefined) return undefined;
+  const copied = frontsOf(scene).flatMap(({ port, reaches }) => (reaches === 'all' ? [port] : []));
+  const isBare = targetsOf(route).some(
+    ({ kube }) =>
+      kube?.ref &&
+      qualified(kube.ref, route.metadata.namespace) === qualified(scene) &&
+      !copied.includes(kube.port ?? 0),
+  );
+  return isBare
+    ? `the Service's annotation ${CONFIG_ANNOTATION} would not apply to its versions. Put those settings in an Upstream of the Service, which they then copy`
+    : undefined;
 }
 
 function versionUpstream(scene: Scene, backend: OwnBackend, port: number, model: Upstream['spec']): Upstream {
@@ -179,6 +183,10 @@ export const upstreams: BackendFamily = {
       const of = originText(originOf(front, fronts));
       return typeof front.reaches === 'string' ? [] : [{ version: front.reaches.version, name, namespace, of }];
     });
+    const isPlain = ({ upstream, kube }: Target, { metadata }: Route): boolean =>
+      upstream
+        ? named.plain.includes(qualified(upstream, metadata.namespace))
+        : qualified(kube?.ref ?? {}, metadata.namespace) === qualified(scene);
     return {
       backends: scene.versions.flatMap(({ name: version }) =>
         origins.map((origin) => ({
@@ -187,7 +195,7 @@ export const upstreams: BackendFamily = {
           of: originText(origin),
         })),
       ),
-      aliases: [...ownUpstreams, ...ownServices],
+      aliases: [...ownUpstreams, ...ownServices, ...subsetAliases(scene, routes, isPlain)],
       plain: [...new Set(named.plain)].sort(),
       ports: portsOf(scene),
     };
