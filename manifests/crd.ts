@@ -1,6 +1,7 @@
 /** The Split's definition. Its schema and CEL rules refuse a bad Split even while the server is down. */
 import type { KubeObject } from '../shared/kube/objects.ts';
 import { HTTP_METHODS, LIMITS, PROVIDER_NAMES, SPLITS } from '../shared/model/split.ts';
+import { SAME_SITE_VALUES } from '../shared/model/sticky.ts';
 import { FULL, TOTALS } from '../shared/model/weights.ts';
 import { ramp } from './ramp-schema.ts';
 import { described, holds, integer, keyedBy, list, object, open, type Schema, text, version } from './schema.ts';
@@ -67,7 +68,20 @@ const spec = object({
   ),
   sticky: described(
     'Keep each client on its version with a cookie.',
-    object({ cookie: text(64, '^[A-Za-z0-9_.-]+$'), ttlSeconds: integer(1, 400 * 86_400) }, ['cookie']),
+    object(
+      {
+        cookie: text(64, '^[A-Za-z0-9_.-]+$'),
+        ttlSeconds: integer(1, 400 * 86_400),
+        secure: { type: 'boolean' },
+        sameSite: { type: 'string', enum: SAME_SITE_VALUES },
+        domain: text(253, `^${DNS_NAME}$`),
+      },
+      ['cookie'],
+    ),
+    holds(
+      "!has(self.sameSite) || self.sameSite != 'None' || (has(self.secure) && self.secure)",
+      'sameSite None needs secure: true, or browsers drop the cookie',
+    ),
   ),
   ramp,
   targets: described(

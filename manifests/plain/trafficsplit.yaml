@@ -249,8 +249,23 @@ spec:
                       type: integer
                       minimum: 1
                       maximum: 34560000
+                    secure:
+                      type: boolean
+                    sameSite:
+                      type: string
+                      enum:
+                        - Strict
+                        - Lax
+                        - None
+                    domain:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                   required:
                     - cookie
+                  x-kubernetes-validations:
+                    - rule: "!has(self.sameSite) || self.sameSite != 'None' || (has(self.secure) && self.secure)"
+                      message: "sameSite None needs secure: true, or browsers drop the cookie"
                 ramp:
                   description: Shift traffic to one version step by step. It runs once; removing it while it runs aborts it.
                   type: object
@@ -1361,7 +1376,7 @@ webhooks:
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
       - name: strips-weights
-        expression: "oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && [oldObject.?spec.?routes.orValue(oldObject.?spec.?virtualHost.?routes.orValue([])).map(q, q.?routeAction.?multi.?destinations.orValue([{'destination': q.?routeAction.?single.orValue({})}]))].exists(known, object.?spec.?routes.orValue(object.?spec.?virtualHost.?routes.orValue([])).exists(r, !(r.?routeAction.?multi.?destinations.orValue([{'destination': r.?routeAction.?single.orValue({})}]) in known) && r.?routeAction.?multi.?destinations.orValue([{'destination': r.?routeAction.?single.orValue({})}]).exists(d, !oldObject.?spec.?routes.orValue(oldObject.?spec.?virtualHost.?routes.orValue([])).exists(q, q.?routeAction.?multi.?destinations.orValue([{'destination': q.?routeAction.?single.orValue({})}]).exists(e, d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) == e.?destination.?upstream.?name.orValue(e.?destination.?kube.?ref.?name.orValue('')) && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) + '|')))) && oldObject.?spec.?routes.orValue(oldObject.?spec.?virtualHost.?routes.orValue([])).exists(r, r.?routeAction.?multi.?destinations.orValue([{'destination': r.?routeAction.?single.orValue({})}]).exists(d, !object.?spec.?routes.orValue(object.?spec.?virtualHost.?routes.orValue([])).exists(q, q.?matchers == r.?matchers && q.?routeAction.?multi.?destinations.orValue([{'destination': q.?routeAction.?single.orValue({})}]).exists(e, d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) == e.?destination.?upstream.?name.orValue(e.?destination.?kube.?ref.?name.orValue('')) && d.?weight == e.?weight)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) + '|')))"
+        expression: "oldObject != null && !(oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', '{}']) && object.metadata.?annotations[?'trafficsplit.dev/record'].orValue('') in ['', oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('')] && object.?spec != oldObject.?spec && [oldObject.?spec.?routes.orValue(oldObject.?spec.?virtualHost.?routes.orValue([])).map(q, q.?routeAction.?multi.?destinations.orValue([{'destination': q.?routeAction.?single.orValue({})}]))].exists(known, object.?spec.?routes.orValue(object.?spec.?virtualHost.?routes.orValue([])).exists(r, !(r.?routeAction.?multi.?destinations.orValue([{'destination': r.?routeAction.?single.orValue({})}]) in known) && r.?routeAction.?multi.?destinations.orValue([{'destination': r.?routeAction.?single.orValue({})}]).exists(d, !oldObject.?spec.?routes.orValue(oldObject.?spec.?virtualHost.?routes.orValue([])).exists(q, q.?routeAction.?multi.?destinations.orValue([{'destination': q.?routeAction.?single.orValue({})}]).exists(e, d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) == e.?destination.?upstream.?name.orValue(e.?destination.?kube.?ref.?name.orValue('')) && d.?weight == e.?weight && d.?destination.?subset == e.?destination.?subset)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) + '|')))) && oldObject.?spec.?routes.orValue(oldObject.?spec.?virtualHost.?routes.orValue([])).exists(r, r.?routeAction.?multi.?destinations.orValue([{'destination': r.?routeAction.?single.orValue({})}]).exists(d, !object.?spec.?routes.orValue(object.?spec.?virtualHost.?routes.orValue([])).exists(q, q.?matchers == r.?matchers && q.?routeAction.?multi.?destinations.orValue([{'destination': q.?routeAction.?single.orValue({})}]).exists(e, d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) == e.?destination.?upstream.?name.orValue(e.?destination.?kube.?ref.?name.orValue('')) && d.?weight == e.?weight && d.?destination.?subset == e.?destination.?subset)) && oldObject.metadata.?annotations[?'trafficsplit.dev/record'].orValue('').contains('|' + d.?destination.?upstream.?name.orValue(d.?destination.?kube.?ref.?name.orValue('')) + '|')))"
   - name: keep-traefik-weights.trafficsplit.dev
     clientConfig:
       service:

@@ -1,6 +1,8 @@
 import { type Command, Option } from 'commander';
 import { InputError } from '../../shared/errors.ts';
 import { parseDuration } from '../../shared/model/duration.ts';
+import type { Sticky } from '../../shared/model/split.ts';
+import { SAME_SITE_VALUES } from '../../shared/model/sticky.ts';
 import { applyChange } from '../change/apply.ts';
 import { type Change, type ChangeOptions, withChangeOptions } from '../change/change.ts';
 import type { Context } from '../context.ts';
@@ -10,10 +12,14 @@ import { once, quoted, serviceArgument } from '../input/arguments.ts';
 interface StickyOptions extends ChangeOptions {
   cookie?: string;
   ttl?: string;
+  secure?: boolean;
+  sameSite?: string;
+  domain?: string;
   off?: boolean;
 }
 
 const LONGEST_COOKIE_NAME = 64;
+const LONGEST_DOMAIN = 253;
 /** Browsers keep no cookie for longer. */
 const LONGEST_TTL_DAYS = 400;
 
@@ -25,25 +31,56 @@ function secondsOf(ttl: string): number | undefined {
   return seconds || undefined;
 }
 
-function changeOf(service: string, { cookie, ttl, off }: StickyOptions): Change {
-  if (cookie !== undefined && (!/^[\w.-]+$/.test(cookie) || cookie.length > LONGEST_COOKIE_NAME)) {
-    throw new InputError(
-      `--cookie ${quoted(cookie)}: give a name of up to ${LONGEST_COOKIE_NAME} letters, digits, - _ and .`,
-    );
-  }
-  const ttlSeconds = ttl === undefined ? undefined : secondsOf(ttl);
+function cookieOf(cookie: string): string {
+  if (/^[\w.-]+$/.test(cookie) && cookie.length <= LONGEST_COOKIE_NAME) return cookie;
+  throw new InputError(
+    `--cookie ${quoted(cookie)}: give a name of up to ${LONGEST_COOKIE_NAME} letters, digits, - _ and .`,
+  );
+}
+
+function sameSiteOf(text: string): Sticky['sameSite'] {
+  const policy = SAME_SITE_VALUES.find((one) => one.toLowerCase() === text.toLowerCase());
+  if (policy || text === '') return policy;
+  throw new InputError(`--same-site ${quoted(text)}: give one of ${SAME_SITE_VALUES.join(', ')}`);
+}
+
+/** Browsers ignore case, and a leading dot. */
+function domainOf(text: string): string | undefined {
+  if (text === '') return undefined;
+  const domain = text.toLowerCase().replace(/^\./, '');
+  const isLabel = (label: string): boolean => /^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$/.test(label);
+  if (domain.length <= LONGEST_DOMAIN && domain.split('.').every(isLabel)) return domain;
+  throw new InputError(`--domain ${quoted(text)}: give a name such as example.com, with no scheme, port or wildcard`);
+}
+
+/** Only the fields that a flag names. One that is undefined is to be cleared. */
+function fieldsIn({ cookie, ttl, secure, sameSite, domain }: StickyOptions): Partial<Sticky> {
+  return {
+    ...(cookie !== undefined && { cookie: cookieOf(cookie) }),
+    ...(ttl !== undefined && { ttlSeconds: secondsOf(ttl) }),
+    ...(secure !== undefined && { secure: secure || undefined }),
+    ...(sameSite !== undefined && { sameSite: sameSiteOf(sameSite) }),
+    ...(domain !== undefined && { domain: domainOf(domain) }),
+  };
+}
+
+function changeOf(service: string, options: StickyOptions): Change {
+  const given = fieldsIn(options);
   return {
     command: 'sticky',
     service,
     edit({ spec }) {
+      if (options.off) return { ...spec, sticky: undefined };
       // What is not given stays: a new cookie name would let every client go.
-      const sticky = {
-        cookie: cookie ?? spec.sticky?.cookie ?? `trafficsplit-${service}`.slice(0, LONGEST_COOKIE_NAME),
-        ttlSeconds: ttl === undefined ? spec.sticky?.ttlSeconds : ttlSeconds,
-      };
-      return { ...spec, sticky: off ? undefined : sticky };
+      const sticky = { cookie: `trafficsplit-${service}`.slice(0, LONGEST_COOKIE_NAME), ...spec.sticky, ...given };
+      if (sticky.sameSite === 'None' && !sticky.secure) {
+        throw new InputError(
+          'browsers drop a cookie with SameSite=None unless it is Secure. Give --secure, or another --same-site.',
+        );
+      }
+      return { ...spec, sticky };
     },
-    needsSupport: !off,
+    needsSupport: !options.off,
   };
 }
 
@@ -57,9 +94,23 @@ export function registerSticky(program: Command, context: Context): void {
     .addArgument(serviceArgument())
     .option('--cookie <name>', "the cookie's name (at first: trafficsplit-SERVICE)", once('--cookie'))
     .option('--ttl <duration>', 'how long the cookie lasts (at first 0: until the browser closes)')
-    .addOption(new Option('--off', 'let every client go').conflicts(['cookie', 'ttl']));
+    .option('--secure', 'have browsers send the cookie over HTTPS only')
+    .option('--no-secure', 'over HTTP too, as at first')
+    .option('--same-site <policy>', "Strict, Lax or None, which needs --secure; '' leaves it out", once('--same-site'))
+    .option('--domain <domain>', "share the cookie with this domain's subdomains; '' leaves it out", once('--domain'))
+    .addOption(new Option('--off', 'let every client go').conflicts(['cookie', 'ttl', 'secure', 'sameSite', 'domain']));
   withChangeOptions(command)
-    .addHelpText('after', examples(['Keep clients for an hour', 'sticky web --ttl 1h'], ['Stop', 'sticky web --off']))
+    .addHelpText(
+      'after',
+      examples(
+        ['Keep clients for an hour', 'sticky web --ttl 1h'],
+        [
+          'Keep them across subdomains, and inside other sites',
+          'sticky web --domain example.com --secure --same-site None',
+        ],
+        ['Stop', 'sticky web --off'],
+      ),
+    )
     .action(async (service: string, options: StickyOptions) => {
       await applyChange(context, changeOf(service, options), options);
     });

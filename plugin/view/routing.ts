@@ -24,6 +24,8 @@ export function describeMirror(mirror: Mirror | undefined): string {
 
 export function describeSticky(sticky: Sticky | undefined): string {
   if (!sticky) return 'off';
-  const { cookie, ttlSeconds } = sticky;
-  return `cookie ${cookie}, ${ttlSeconds ? `for ${formatDuration(ttlSeconds * 1000)}` : 'until the browser closes'}`;
+  const { cookie, ttlSeconds, domain, secure, sameSite } = sticky;
+  const lifetime = ttlSeconds ? `for ${formatDuration(ttlSeconds * 1000)}` : 'until the browser closes';
+  const attributes = [domain && `Domain=${domain}`, secure && 'Secure', sameSite && `SameSite=${sameSite}`];
+  return [`cookie ${cookie}`, lifetime, ...attributes].filter(Boolean).join(', ');
 }

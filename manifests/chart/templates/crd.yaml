@@ -241,8 +241,23 @@ spec:
                       type: integer
                       minimum: 1
                       maximum: 34560000
+                    secure:
+                      type: boolean
+                    sameSite:
+                      type: string
+                      enum:
+                        - Strict
+                        - Lax
+                        - None
+                    domain:
+                      type: string
+                      maxLength: 253
+                      pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
                   required:
                     - cookie
+                  x-kubernetes-validations:
+                    - rule: "!has(self.sameSite) || self.sameSite != 'None' || (has(self.secure) && self.secure)"
+                      message: "sameSite None needs secure: true, or browsers drop the cookie"
                 ramp:
                   description: "Shift traffic to one version step by step. It runs once; removing it while it runs aborts it."
                   type: object

@@ -33,7 +33,15 @@ function unweighted(member: Member): Member {
 
 function weightedRelay({ routing, members, parts }: RelayRequest<Member>): Route {
   const { sticky } = routing;
-  const cookie = sticky && { name: sticky.cookie, path: '/', httpOnly: true, maxAge: sticky.ttlSeconds };
+  const cookie = sticky && {
+    name: sticky.cookie,
+    path: '/',
+    httpOnly: true,
+    maxAge: sticky.ttlSeconds,
+    domain: sticky.domain,
+    secure: sticky.secure || undefined,
+    sameSite: sticky.sameSite?.toLowerCase(),
+  };
   return traefikService(routing, relayName(routing, members, 'weights'), {
     weighted: { services: parts.map(local), sticky: cookie && { cookie } },
   });

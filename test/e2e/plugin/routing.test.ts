@@ -1,4 +1,4 @@
-import { eventually, httpRoute, test } from '../../support/cluster.ts';
+import { eventually, httpRoute, ingressRoute, test } from '../../support/cluster.ts';
 import { deployWeb, refused } from './web.ts';
 
 test('rules reach a version at 0%, through an adopted HTTPRoute', async ({ ns, expect }) => {
@@ -68,4 +68,45 @@ test('mirror works on Istio, and is refused once Traefik serves an HTTPRoute', a
   expect(await ns.plugin('mirror web v2=10')).toMatchObject(refused(expect, 2, /gateway-api/));
   expect((await ns.get('Split', 'web')).spec.mirror).toBeUndefined();
   await ns.dividesAs({ v1: 100 }, { count: 20 });
+});
+
+test.for([httpRoute, ingressRoute])(
+  'the sticky cookie has Domain, Secure and SameSite, route %#',
+  async (route, { ns, expect }) => {
+    await deployWeb(ns, ['v1', 'v2'], route('web', ns.host));
+    await ns.plugin('set web v2=50').ok();
+    const hasAttributes = (...attributes: string[]) =>
+      eventually(async () => {
+        const header = String((await ns.send()).responseHeaders['set-cookie']);
+        expect(header.split('; ').slice(1).sort()).toEqual([...attributes, 'HttpOnly', 'Path=/'].sort());
+      });
+    await ns.plugin('sticky web --secure --same-site none --domain .Shop.test').ok();
+    await hasAttributes('Domain=shop.test', 'SameSite=None', 'Secure');
+    expect((await ns.plugin('get web').ok()).stdout).toContain('Domain=shop.test, Secure, SameSite=None');
+    expect((await ns.plugin('get web --export').ok()).stdout).toContain('sameSite: None');
+
+    await ns.plugin('sticky web --no-secure --same-site= --domain=').ok();
+    await hasAttributes();
+    await ns.plugin('undo web').ok();
+    await hasAttributes('Domain=shop.test', 'SameSite=None', 'Secure');
+  },
+);
+
+test('neither the plugin nor the API server takes a cookie that browsers would drop or misread', async ({
+  ns,
+  expect,
+}) => {
+  await deployWeb(ns, ['v1']);
+  expect(await ns.plugin('sticky web --same-site None')).toMatchObject(refused(expect, 2, /Give --secure/));
+  expect(await ns.plugin('sticky web --domain a.test;Secure')).toMatchObject(refused(expect, 2, /--domain/));
+  for (const bad of [
+    { sameSite: 'None' },
+    { sameSite: 'Lax; a' },
+    { domain: 'a.test; Path=/x' },
+    { domain: 'a.test\n' },
+  ]) {
+    await expect(ns.patch('Split', 'web', { spec: { sticky: { cookie: 'seat', ...bad } } })).rejects.toThrow(
+      /spec.sticky/,
+    );
+  }
 });
