@@ -25,6 +25,19 @@ export function isRead(object: KubeObject, scripts: Script[]): boolean {
   return [...READ_KINDS, ...scripts].some((kind) => isKind(object, kind));
 }
 
+/** The kind that we read, where the object's differs from it only in case, width or punctuation. */
+export function intendedKind(object: KubeObject): string | undefined {
+  const letters = (kind: string): string =>
+    kind
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/[^a-z0-9]/g, '');
+  return READ_KINDS.find(
+    ({ group, kind }) =>
+      kind !== object.kind && letters(kind) === letters(object.kind) && isKind(object, { group, kind: object.kind }),
+  )?.kind;
+}
+
 /** The API server drops a field that is null, which is what a key with nothing after it means. */
 export function withoutNulls<T>(value: T): T {
   if (Array.isArray(value)) return value.map(withoutNulls) as T;

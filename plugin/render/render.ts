@@ -15,9 +15,10 @@ import type { MemorySource } from '../../shared/reconcile/source.ts';
 import { playOut } from '../change/simulation.ts';
 import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
+import { quoted } from '../input/arguments.ts';
 import { type InputObject, readObjects } from '../input/objects.ts';
 import { type DataFormat, formatData } from '../view/objects.ts';
-import { clusterOf, isRead, scriptsAmong, withoutNulls } from './cluster.ts';
+import { clusterOf, intendedKind, isRead, scriptsAmong, withoutNulls } from './cluster.ts';
 import { validate } from './validate.ts';
 
 export interface RenderOptions extends SettingsText {
@@ -41,11 +42,13 @@ function latestCopies(context: Context, inputs: InputObject[], defaultNamespace:
   return [...objects.values()];
 }
 
-/** Without times, and without the record's copy of the Split, which belongs to one cluster. */
+/** Without times, the record's count of changes and its copy of the Split, which all belong to one cluster. */
 function portable(object: KubeObject): KubeObject {
   const record = readRecord(object);
   const services = record?.services.map((routing) => ({ ...routing, split: undefined, source: undefined })) ?? [];
-  const { metadata, ...rest } = record ? withRecord(object, { ...record, services }) : object;
+  const { metadata, ...rest } = record
+    ? withRecord(object, { ...record, services, serial: Math.min(record.serial, 1) })
+    : object;
   const { [STAMPS_ANNOTATION]: _stamps, ...others } = metadata.annotations ?? {};
   const { name, namespace, labels } = metadata;
   const annotations = Object.keys(others).length > 0 ? others : undefined;
@@ -89,6 +92,10 @@ export async function render(context: Context, options: RenderOptions): Promise<
   checkFormat(namespace, SETTING_FIELDS.watchNamespaces.format, '--namespace');
   const all = await readObjects(options.filename, context.host.stdin(), options.recursive);
   if (all.length === 0) throw new InputError(`there is no Kubernetes object in ${options.filename.join(', ')}.`);
+  for (const { object, source } of all) {
+    const kind = intendedKind(object);
+    if (kind) throw new InputError(`${source}: there is no kind ${quoted(object.kind)}. Write ${kind}.`);
+  }
   const scripts = await scriptsAmong(all.map(({ object }) => object));
   const inputs = all.filter(({ object }) => isRead(object, scripts)).map((input) => withoutNulls(input));
   validate(inputs, settings.versionLabel);

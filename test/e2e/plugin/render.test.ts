@@ -71,6 +71,9 @@ test('render refuses the Splits that the API server refuses', async ({ ns, expec
 
   const unquoted = toYaml(deployment('web', 'x')).replace('serviceVersion: x', 'serviceVersion: 1.10');
   expect(await render(ns, unquoted)).toMatchObject(refused(expect, 2, /1\.10 is unquoted/));
+  expect(await render(ns, toYaml({ ...service('web'), kind: 'service' }))).toMatchObject(
+    refused(expect, 2, /Write Service/),
+  );
   expect(await render(ns, '# nothing\n')).toMatchObject(refused(expect, 2, /no Kubernetes object/));
 });
 
@@ -82,3 +85,13 @@ test('render runs the script of a target', async ({ ns, expect }) => {
   const { services } = objectsIn(result).at(-1).spec.routes[0];
   expect(services.map((one) => `${one.name.slice(0, 6)}=${one.weight}`).sort()).toEqual(['web-v1=80', 'web-v2=20']);
 });
+
+test.for(['istio', 'gateway-api', 'smi', 'gloo'])(
+  'rendering the output for %s changes nothing',
+  async (provider, { ns, expect }) => {
+    const routes = [virtualService('web'), httpRoute('web', ns.host)];
+    const manifests = toYaml(...web, ...routes, split('web', { v1: 80, v2: 20 }, { providers: [provider] }));
+    const { stdout } = await render(ns, manifests).ok();
+    expect((await render(ns, `${manifests}\n---\n${stdout}`).ok()).stdout).toBe(stdout);
+  },
+);
