@@ -1,10 +1,15 @@
+import { pause } from '../shared/kube/backoff.ts';
 import { connect, type KubeClient } from '../shared/kube/connect.ts';
 import { formatDuration } from '../shared/model/duration.ts';
+import { PLUGIN_MANAGER } from '../shared/reconcile/field-managers.ts';
+import { unfinishedWrites } from '../shared/reconcile/unfinished.ts';
 import { VERSION } from '../shared/version.ts';
 import { EXIT, ExitError } from './exit.ts';
 import { type Output, printable, type Style, styleFor, wrap } from './view/style.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
+/** How long a command that is over still waits for a route's write to finish. */
+const FINISHING_MS = 5000;
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** What the plugin takes from the process that runs it. */
@@ -14,8 +19,8 @@ export interface Host {
   stderr: Output;
   env: NodeJS.ProcessEnv;
   now(): number;
-  /** From this call on, Ctrl-C aborts the signal instead of ending the process. */
-  interrupted(): AbortSignal;
+  /** From this call on, or `until` that aborts, Ctrl-C aborts the signal instead of ending the process. */
+  interrupted(until?: AbortSignal): AbortSignal;
   /** Aborts once nobody reads stdout any more. */
   outputClosed: AbortSignal;
 }
@@ -27,6 +32,7 @@ export interface GlobalFlags {
   as?: string;
   asGroups: string[];
   timeoutMs?: number;
+  requestTimeoutMs?: number;
 }
 
 export interface DeadlineOptions {
@@ -34,6 +40,8 @@ export interface DeadlineOptions {
   defaultMs?: number;
   /** Completes "timed out after 30s: ...". Called when the time is up, so it can tell how far the work got. */
   explain?: () => string;
+  /** The work changes the cluster, so Ctrl-C too must say how far it got. */
+  writes?: boolean;
 }
 
 /** Handed to every command. Results go to stdout; progress and warnings go to stderr. */
@@ -58,14 +66,15 @@ export class Context {
 
   /** The kubeconfig is read on the first call, so a command that needs no cluster needs none. */
   client(): Promise<KubeClient> {
-    const { kubeconfig, context, as, asGroups } = this.flags;
+    const { kubeconfig, context, as, asGroups, requestTimeoutMs } = this.flags;
     this.#client ??= connect({
       kubeconfig,
       context,
       as,
       asGroups,
       env: this.host.env,
-      fieldManager: 'kubectl-trafficsplit',
+      requestTimeoutMs,
+      fieldManager: PLUGIN_MANAGER,
       userAgent: `kubectl-trafficsplit/${VERSION}`,
       onWarning: (warning) => {
         if (this.relaysWarnings) this.warn(warning);
@@ -103,25 +112,44 @@ export class Context {
     const { defaultMs = DEFAULT_TIMEOUT_MS, explain = () => 'the API server has not answered' } = options;
     const limitMs = this.flags.timeoutMs ?? defaultMs;
     const deadline = new AbortController();
+    const over = new AbortController();
     let timer: NodeJS.Timeout | undefined;
-    const timeUp = new Promise<never>((_, reject) => {
-      if (limitMs === 0 || limitMs > LONGEST_TIMER_MS) return;
-      timer = setTimeout(() => {
-        const error = new ExitError(EXIT.timedOut, `timed out after ${formatDuration(limitMs)}: ${explain()}`);
+    const stopped = new Promise<never>((_, reject) => {
+      const stop = (code: number, cause: string): void => {
+        const error = new ExitError(code, `${cause}: ${explain()}`);
         reject(error);
         deadline.abort(error);
-      }, limitMs);
+      };
+      if (options.writes) {
+        this.host.interrupted(over.signal).addEventListener('abort', () => stop(EXIT.interrupted, 'interrupted'));
+      }
+      if (limitMs === 0 || limitMs > LONGEST_TIMER_MS) return;
+      timer = setTimeout(() => stop(EXIT.timedOut, `timed out after ${formatDuration(limitMs)}`), limitMs);
     });
     try {
-      return await Promise.race([work(deadline.signal), timeUp]);
+      return await Promise.race([work(deadline.signal), stopped]);
     } finally {
       clearTimeout(timer);
+      over.abort();
     }
   }
 
-  /** Ends every call in flight, so that the process can exit. */
+  /** Lets a route's write finish, and then ends every call in flight, so that the process can exit. */
   async close(): Promise<void> {
-    (await this.#client?.catch(() => undefined))?.close();
+    const client = await this.#client?.catch(() => undefined);
+    if (!client) return;
+    const unfinished = unfinishedWrites(client);
+    if (unfinished.size > 0) {
+      const over = new AbortController();
+      await Promise.race([Promise.all(unfinished.values()), pause(FINISHING_MS, over.signal)]);
+      over.abort();
+    }
+    for (const route of unfinished.keys()) {
+      this.warn(
+        `the write to ${route} was not finished, so ${PLUGIN_MANAGER} may still manage its rules, and a server-side apply of it may conflict. The next change to the split mends that, and so does --force-conflicts.`,
+      );
+    }
+    client.close();
   }
 
   #labelled(colour: 'red' | 'yellow', label: string, text: string): void {

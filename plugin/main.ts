@@ -1,9 +1,13 @@
 /** The only file of the plugin that touches the process. */
 import { run } from './program.ts';
 
-function interrupted(): AbortSignal {
+function interrupted(until?: AbortSignal): AbortSignal {
   const interruption = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interruption.abort(new Error('interrupted')));
+  const interrupt = (): void => interruption.abort(new Error('interrupted'));
+  for (const name of ['SIGINT', 'SIGTERM']) {
+    process.once(name, interrupt);
+    until?.addEventListener('abort', () => process.off(name, interrupt));
+  }
   return interruption.signal;
 }
 

@@ -1,10 +1,15 @@
 /** Makes one change. Every write is conditional on the `resourceVersion` that was planned from. */
-import { type Address, type CallOptions, hasStatus, type KubeApi } from '../kube/api.ts';
-import { isKind, type KubeObject, type Resource } from '../kube/objects.ts';
+import { type Address, ApiError, type CallOptions, ConnectionError, type KubeApi } from '../kube/api.ts';
+import { isKind, type KubeObject, type ManagedFieldsEntry, type Resource } from '../kube/objects.ts';
 import { mergePatch, sameJson } from '../model/json.ts';
+import { SERVICE_LABEL } from '../model/labels.ts';
 import { hasEmptyRecord, withoutRecord } from '../model/record.ts';
 import type { Change } from '../plan/snapshot.ts';
+import { mustGo, withoutOurClaims } from './field-managers.ts';
 import { CORE_RESOURCES } from './trim.ts';
+import { unfinishedWrites } from './unfinished.ts';
+
+const DISOWN_TRIES = 3;
 
 export interface Writer {
   api: KubeApi;
@@ -35,24 +40,71 @@ function patch({ api, resources, call }: Writer, before: KubeObject, after: Kube
   return api.patch(addressOf(before, resources), { type: 'merge', body }, call);
 }
 
+function isUsersRoute(object: KubeObject, resources: Resource[]): boolean {
+  const isProviders = resources.some((resource) => isKind(object, resource));
+  return isProviders && object.metadata.labels?.[SERVICE_LABEL] === undefined;
+}
+
+function hasOurClaims({ metadata }: KubeObject): boolean {
+  return metadata.managedFields?.some(mustGo) ?? false;
+}
+
 /**
- * Writing a route's rules makes us their manager, and the user's next server-side apply would conflict with us. So the
- * earlier managers are put back, unless someone else has changed the route in between.
+ * Gives up the user's fields that we have come to manage, in this write or in one that was cut short. They go back to
+ * their `earlier` managers where those are known, and else to nobody. The route is written already, so a failure here
+ * is none of the change's: the route is returned as it is, and the next write tries again.
  */
-async function writeWhole(writer: Writer, before: KubeObject, after: KubeObject): Promise<KubeObject> {
-  const written = await patch(writer, before, after);
-  const { managedFields } = before.metadata;
-  if (!managedFields?.length) return written;
-  const body = [
-    { op: 'test', path: '/metadata/generation', value: written.metadata.generation },
-    { op: 'replace', path: '/metadata/managedFields', value: managedFields },
-  ];
-  try {
-    return await writer.api.patch(addressOf(before, writer.resources), { type: 'json', body }, writer.call);
-  } catch (error) {
-    if (hasStatus(error, 404, 422)) return written;
-    throw error;
+async function disown(writer: Writer, written: KubeObject, earlier?: ManagedFieldsEntry[]): Promise<KubeObject> {
+  const { api, resources, call } = writer;
+  const address = addressOf(written, resources);
+  let route = written;
+  for (let tries = 0; tries < DISOWN_TRIES; tries++) {
+    try {
+      if (tries > 0) route = (await api.get(address, call)) ?? route;
+      if (!hasOurClaims(route)) break;
+      const { generation, resourceVersion, managedFields = [] } = route.metadata;
+      const isAsWritten = earlier?.length && generation === written.metadata.generation;
+      const body = [
+        { op: 'test', path: '/metadata/resourceVersion', value: resourceVersion },
+        {
+          op: 'replace',
+          path: '/metadata/managedFields',
+          value: withoutOurClaims(isAsWritten ? earlier : managedFields),
+        },
+      ];
+      return await api.patch(address, { type: 'json', body }, call);
+    } catch (error) {
+      if (!(error instanceof ApiError || error instanceof ConnectionError)) throw error;
+    }
   }
+  return route;
+}
+
+/** Leaves us managing none of the user's fields, so that their next server-side apply meets no conflict. */
+async function patchRoute(
+  writer: Writer,
+  before: KubeObject,
+  after: KubeObject,
+  earlier?: ManagedFieldsEntry[],
+): Promise<KubeObject> {
+  if (writer.viaAdmission) return disown(writer, await patch(writer, before, after), earlier);
+  // The plugin may be interrupted or run out of time. That stops it before the first request, or after the second.
+  writer.call.signal?.throwIfAborted();
+  const unstoppable = { ...writer, call: { ...writer.call, signal: undefined } };
+  const writing = patch(unstoppable, before, after).then((written) => disown(unstoppable, written, earlier));
+  const unfinished = unfinishedWrites(writer.api);
+  const name = `${before.kind}/${before.metadata.name} in ${before.metadata.namespace}`;
+  const outcome = writing.then(
+    (route) => !hasOurClaims(route) && unfinished.delete(name),
+    (error: unknown) => error instanceof ApiError && unfinished.delete(name),
+  );
+  unfinished.set(name, outcome);
+  return writing;
+}
+
+/** Writes the rules too. `before` has all its managers. */
+function writeWhole(writer: Writer, before: KubeObject, after: KubeObject): Promise<KubeObject> {
+  return patchRoute(writer, before, after, before.metadata.managedFields);
 }
 
 /** What admission changes is attributed to nobody, so where it runs, only the record is written. */
@@ -66,9 +118,9 @@ async function rewrite(
     const { managedFields } = stored?.metadata ?? {};
     return writeWhole(writer, { ...before, metadata: { ...before.metadata, managedFields } }, after);
   }
-  if (sameJson(before.spec, after.spec)) return patch(writer, before, after);
+  if (sameJson(before.spec, after.spec)) return patchRoute(writer, before, after);
   if (!writer.viaAdmission) return writeWhole(writer, before, after);
-  const stored = await patch(writer, before, request);
+  const stored = await patchRoute(writer, before, request);
   return sameJson(stored.spec, before.spec) ? writeWhole(writer, stored, after) : stored;
 }
 
@@ -79,10 +131,12 @@ export async function write(writer: Writer, change: Change): Promise<KubeObject 
     case 'create':
       return api.create(addressOf(change.after, resources).resource, change.after, call);
     case 'update':
-      return patch(writer, change.before, change.after);
+      return isUsersRoute(change.before, resources)
+        ? patchRoute(writer, change.before, change.after)
+        : patch(writer, change.before, change.after);
     case 'rewrite': {
       const stored = await rewrite(writer, change);
-      return hasEmptyRecord(stored) ? patch(writer, stored, withoutRecord(stored)) : stored;
+      return hasEmptyRecord(stored) ? patchRoute(writer, stored, withoutRecord(stored)) : stored;
     }
     case 'status': {
       const { apiVersion, kind, metadata, status } = change.after;
