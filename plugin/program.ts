@@ -3,11 +3,28 @@ import { messageOf } from '../shared/errors.ts';
 import { parseDuration } from '../shared/model/duration.ts';
 import { VERSION } from '../shared/version.ts';
 import { COMMANDS } from './commands/index.ts';
-import { Context, type GlobalFlags, type Host } from './context.ts';
+import { Context, type GlobalFlags, type Host, LONGEST_TIMER_MS } from './context.ts';
 import { EXIT, exitCodeOf } from './exit.ts';
 import { examples, PROGRAM_NAME } from './help.ts';
 
 export const GLOBAL_HEADING = 'Global options:';
+
+/** As in kubectl, a bare number is seconds. */
+function requestTimeoutOf(text: string): number {
+  const milliseconds = parseDuration(/^\d+$/.test(text) ? `${text}s` : text, '--request-timeout');
+  return Math.min(milliseconds || Infinity, LONGEST_TIMER_MS);
+}
+
+/** Commander's message, with a better remedy for the words that people bring from other tools. */
+function withRemedy(message: string): string {
+  const [fault] = message.split('\n');
+  if (/^error: unknown command '(?:status|list|ls|describe|show)'/.test(message)) {
+    return `${fault}. Use "${PROGRAM_NAME} get" for every Split, or "get SERVICE" for one in full.\n`;
+  }
+  return message.startsWith("error: unknown option '--dry-run=") && !/=(?:client|server|none|true|false)'/.test(message)
+    ? `${fault}. --dry-run may be client, server or none.\n`
+    : message;
+}
 
 function globalOptions(flags: GlobalFlags): Option[] {
   const option = (names: string, description: string, store: (value: string) => unknown): Option =>
@@ -25,6 +42,11 @@ function globalOptions(flags: GlobalFlags): Option[] {
       '--timeout <duration>',
       'give up after this long, such as 90s or 5m; 0 is no limit',
       (text) => (flags.timeoutMs = parseDuration(text, '--timeout')),
+    ),
+    option(
+      '--request-timeout <duration>',
+      'give up on a single request after this long (default: 30s); 0 is no limit',
+      (text) => (flags.requestTimeoutMs = requestTimeoutOf(text)),
     ),
   ];
 }
@@ -48,6 +70,7 @@ export function buildProgram(context: Context): Command {
     .configureOutput({
       writeOut: (text) => stdout.write(text),
       writeErr: (text) => stderr.write(text),
+      outputError: (text, write) => write(withRemedy(text)),
       getOutHelpWidth: helpWidth,
       getErrHelpWidth: helpWidth,
     })

@@ -84,9 +84,9 @@ class Attempt {
         `the Split ${subject.name} is managed by ${owner}, and Git wins: its next sync or apply can undo this. "get ${subject.name} --export" prints what to commit.`,
       );
     }
-    const { unreadable = [] } = draft.planner ?? {};
-    if (unreadable.length > 0 && (this.#options.direct || this.#options.dryRun)) {
-      this.#context.warn(`you may not list ${unreadable.join(', ')}, so any of those is left out`);
+    const unread = draft.planner?.unread;
+    if (unread && (this.#options.direct || this.#options.dryRun)) {
+      this.#context.warn(`${unread}, so any of those is left out`);
     }
     return draft;
   }
@@ -171,5 +171,5 @@ export async function applyChange(context: Context, change: Change, options: Cha
     const subject = await subjectOf(context, change.service, signal);
     return options.dryRun ? attempt.rehearse(subject) : report(context, await attempt.perform(subject), options.output);
   };
-  return context.withDeadline(work, { explain: () => attempt.progress });
+  return context.withDeadline(work, { explain: () => attempt.progress, writes: true });
 }

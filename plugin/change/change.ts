@@ -3,14 +3,18 @@ import { type Command, Option } from 'commander';
 import { InputError } from '../../shared/errors.ts';
 import type { Split, SplitSpec } from '../../shared/model/split.ts';
 import { revisionOption } from '../input/arguments.ts';
+import { withDryRun } from '../input/dry-run.ts';
 import type { DataFormat } from '../view/objects.ts';
 
 export interface Change {
   /** For the history. */
   command: string;
   service: string;
-  /** The new spec, or an `InputError`. Called again, on the new state, whenever someone else writes first. */
-  edit(split: Split): SplitSpec;
+  /**
+   * The new spec, or an `InputError`. Called again, on the new state, whenever someone else writes first.
+   * The status of `split` may have been planned afresh, and so be ahead of the one that is `stored`.
+   */
+  edit(split: Split, stored?: Split): SplitSpec;
   /** The part of a spec that a later change must leave alone, or ours is superseded. By default, all that we changed. */
   stake?(spec: SplitSpec): unknown;
   /** Why the change is not in force, once the status accounts for it. `routingFault` by default. */
@@ -38,8 +42,7 @@ export class StatusRefusal extends InputError {}
 
 /** Adds the options of `ChangeOptions`. */
 export function withChangeOptions(command: Command): Command {
-  return command
-    .option('--dry-run', 'change nothing, and show a diff of each object that would change')
+  return withDryRun(command, 'change nothing, and show a diff of each object that would change')
     .option('--direct', 'write the routes from here, with your own rights, instead of waiting for the controller')
     .option('--reason <text>', 'say why, for the history')
     .addOption(

@@ -53,7 +53,7 @@ async function draftAfresh(subject: Subject, change: Change, stored: Split | und
   const { split: planned } = await planner.preview(now, stored);
   const before = stored ? { ...stored, status: planned?.status ?? stored.status } : planned;
   if (!before) throw await absenceOf(subject);
-  const draft = { stored, before, spec: change.edit(before), planner };
+  const draft = { stored, before, spec: change.edit(before, stored), planner };
   if (change.needsSupport) {
     const { split } = await planner.preview(now, edited(draft, {}, now));
     const refusals = newRefusals(before, split);

@@ -3,10 +3,11 @@ import { carriesSplit, type RouteStatus, type Split } from '../../shared/model/s
 import type { LiveSource } from '../../shared/reconcile/live.ts';
 import type { Preview } from '../../shared/reconcile/preview.ts';
 import type { Subject } from '../split/read.ts';
+import { whyHidden, whyUnread } from '../split/unreadable.ts';
 
 export interface Planner {
-  /** Kinds that the user may not list, whose routes are in no plan. */
-  unreadable: string[];
+  /** Which kinds could not be listed, and why; empty if all could. Their routes are in no plan. */
+  unread: string;
   /** What would come of the cluster as it was read, with `edited` in place of the stored Split. */
   preview(now: number, edited?: Split): Promise<Preview>;
   /** Writes the routes, and the Split if there is none. `stored` is a Split written since the cluster was read. */
@@ -22,7 +23,7 @@ export async function openPlanner({ client, namespace, name, signal }: Subject):
   const { LiveSource } = await import('../../shared/reconcile/live.ts');
   const source = await LiveSource.open(client, { namespace, name });
   return {
-    unreadable: source.unreadable.map(({ kind }) => kind),
+    unread: whyUnread(source, source.unreadable),
 
     async preview(now, edited) {
       const { preview } = await import('../../shared/reconcile/preview.ts');
@@ -43,8 +44,7 @@ export async function openPlanner({ client, namespace, name, signal }: Subject):
       // The plan knows nothing of these, so the status that it wrote would pass for success.
       const missed = (stored?.status?.routes ?? []).filter((route) => carriesSplit(route) && isHidden(route, source));
       if (missed.length === 0) return split;
-      const names = missed.map((route) => `${route.kind}/${route.namespace}/${route.name}`).join(', ');
-      throw new Error(`the change is stored, but you may not read ${names}, which is left to the controller`);
+      throw new Error(`the change is stored, but ${whyHidden(source, missed)}, which is left to the controller`);
     },
   };
 }

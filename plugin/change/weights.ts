@@ -18,7 +18,7 @@ import {
   weightOf,
 } from '../../shared/model/weights.ts';
 import type { Share } from '../input/shares.ts';
-import { versionIn, versionsOf, wantedWeights } from '../split/state.ts';
+import { versionsOf, wantedWeights, withoutDead } from '../split/state.ts';
 import { StatusRefusal } from './change.ts';
 import { requireReady, requireVersion } from './versions.ts';
 
@@ -72,10 +72,11 @@ function listed(split: Split, weights: Weights): Weights {
     throw new InputError(`${weighted.length} versions would have weight, and the limit is ${LIMITS.versions}`);
   }
   const { weights: present = [] } = split.spec;
-  if (sameShares(present, weights)) return present;
-  const zeros = present
-    .filter(({ version }) => weightOf(weighted, version) === 0 && versionIn(split, version)?.state !== 'Missing')
-    .map(({ version }) => ({ version, weight: 0 }));
+  if (sameShares(present, weights)) return withoutDead(split, present);
+  const zeros = withoutDead(
+    split,
+    present.map(({ version }) => ({ version, weight: 0 })),
+  ).filter(({ version }) => weightOf(weighted, version) === 0);
   return simplest(combined([...weighted, ...zeros.slice(0, LIMITS.versions - weighted.length)]));
 }
 

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { withChangeOptions } from '../change/change.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
@@ -16,6 +16,11 @@ export function registerInit(program: Command, context: Context): void {
     .addArgument(serviceArgument())
     .option('--version <name>', 'what to call the version that runs now', once('--version'))
     .option('--deployment <name>', 'the Deployment to label, where several have no version', once('--deployment'))
+    .addOption(
+      new Option('--from-label <key>', 'label every Deployment of the Service, each with its value of this label')
+        .argParser(once('--from-label'))
+        .conflicts(['version', 'deployment']),
+    )
     .option('--take-over', 'make a route that is pinned to one version carry the split; writes with your own rights');
   withChangeOptions(command)
     .addHelpText(
@@ -23,6 +28,7 @@ export function registerInit(program: Command, context: Context): void {
       examples(
         ['See the restart and the route changes to come', 'init web --version v1 --dry-run'],
         ['Opt in', 'init web --version v1'],
+        ['Opt in several Deployments that a label tells apart', 'init reviews --from-label version'],
         ['A route names only v1: give v1 100%, and let the split manage that route', 'init web --take-over'],
       ),
     )

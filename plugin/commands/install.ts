@@ -3,6 +3,7 @@ import { VALUE_FIELDS } from '../../manifests/values.ts';
 import { settingOptions } from '../../shared/installation/flags.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
+import { withDryRun } from '../input/dry-run.ts';
 import type { InstallFlags } from '../installation/install.ts';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -17,8 +18,15 @@ export function registerInstall(program: Command, context: Context): void {
     )
     .option('--image <image>', VALUE_FIELDS.image.description)
     .option('--url <url>', VALUE_FIELDS.url.description)
-    .option('--crd-only', 'install only the CRD, and any settings given, to use the plugin with --direct and no server')
-    .option('--dry-run', 'print the YAML of a first installation; asks no cluster')
+    .option(
+      '--crd-only',
+      'install only the CRD, and any settings given, to use the plugin with --direct and no server',
+    );
+  withDryRun(
+    command,
+    'change nothing: print the YAML of a first installation, or with =server ask the cluster what would change',
+    'server',
+  )
     .option('--replicas <count>', VALUE_FIELDS.replicas.description)
     .option('--fail-open', VALUE_FIELDS.failOpen.description)
     .option('--no-fail-open', 'refuse those writes again');
@@ -37,15 +45,17 @@ export function registerInstall(program: Command, context: Context): void {
           'Later, let ramps use Prometheus; all else stays',
           'install --prometheus-url http://prometheus.monitoring:9090',
         ],
+        ['See which Services another label would split', 'install --version-label version --dry-run=server'],
         ['For a server that you run beside a local cluster', 'install --url https://127.0.0.1:8443'],
       ),
     )
-    .action(async ({ dryRun, ...flags }: InstallFlags & { dryRun?: boolean }) => {
+    .action(async (flags: InstallFlags) => {
       const { install, printInstallation } = await import('../installation/install.ts');
-      if (dryRun) return printInstallation(flags, context);
+      if (flags.dryRun === true) return printInstallation(flags, context);
       await context.withDeadline((signal) => install(flags, context, signal), {
         defaultMs: DEFAULT_TIMEOUT_MS,
         explain: () => 'the installation is not complete. It is safe to run the command again',
+        writes: true,
       });
     });
 }

@@ -2,10 +2,11 @@ import { type Command, Option } from 'commander';
 import { parseDuration } from '../../shared/model/duration.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
+import { withDryRun } from '../input/dry-run.ts';
 import type { UninstallOptions } from '../leaving/uninstall.ts';
 
 export function registerUninstall(program: Command, context: Context): void {
-  program
+  const command = program
     .command('uninstall')
     .summary('Release every Service, and remove the installation')
     .description(
@@ -16,8 +17,8 @@ export function registerUninstall(program: Command, context: Context): void {
     .option('--force', 'go on although a route cannot be handed back')
     .option('--drain-time <duration>', 'wait this long instead of the installed drain time', (text) =>
       parseDuration(text, '--drain-time'),
-    )
-    .option('--dry-run', 'change nothing, and show a diff of each route and a list of what would go')
+    );
+  withDryRun(command, 'change nothing, and show a diff of each route and a list of what would go')
     .option('--direct', 'has no effect: uninstall always writes the routes itself')
     .option('--reason <text>', 'say why, for the output')
     .addOption(new Option('-o, --output <format>', 'print a report').choices(['json', 'yaml']))

@@ -1,7 +1,7 @@
 /** Runs every check that the user's rights allow. Writes nothing: the webhook's probe is a dry run. */
 import { InputError } from '../../shared/errors.ts';
 import { readSettings } from '../../shared/installation/settings.ts';
-import { discover } from '../../shared/kube/discovery.ts';
+import { discover, discoverEach } from '../../shared/kube/discovery.ts';
 import { isKind, type Resource } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import type { Settings } from '../../shared/model/settings.ts';
@@ -14,8 +14,10 @@ import { preview } from '../../shared/reconcile/preview.ts';
 import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
 import { PROGRAM_NAME } from '../help.ts';
+import { withOwnLabels } from '../joining/labelling.ts';
 import { ifAllowed, listSplits, requireNamespace, requireService } from '../split/read.ts';
 import { isObserved } from '../split/state.ts';
+import { whyUnread } from '../split/unreadable.ts';
 import { type DataFormat, formatData } from '../view/objects.ts';
 import { judgeCertificate, readWebhooks } from './certificate.ts';
 import { type Check, check, failed, ok, skipped, type Verdict, warning } from './check.ts';
@@ -93,9 +95,9 @@ function withStoredFindings(planned: Split, stored: Split | undefined, isConfine
 
 async function checksFrom(all: LiveSource, name: string, deployments: Deployment[], now: number): Promise<Check[]> {
   const source = all.about({ ...all.subject, name });
-  const snapshot = source.snapshot();
+  const snapshot = withOwnLabels(source.snapshot(), deployments);
   const { split: stored } = snapshot;
-  const unseen = all.unreadable.map(({ plural }) => plural).join(', ');
+  const unseen = whyUnread(all, all.unreadable);
   // A plan that misses some routes would find faults that are not there.
   const planned = unseen ? undefined : await preview(source, now);
   const split = planned?.split ? withStoredFindings(planned.split, stored, all.confined.length > 0) : stored;
@@ -103,8 +105,8 @@ async function checksFrom(all: LiveSource, name: string, deployments: Deployment
   return [
     ...named('labels', judgeLabels(snapshot)),
     ...named('selectors', judgeSelectors(snapshot, deployments)),
-    ...(split?.status && !isReleased ? statusChecks(split) : []),
-    ...named('routes', unseen ? [skipped(`You may not list ${unseen}, so this is the controller's word.`)] : []),
+    ...(split?.status && !isReleased ? statusChecks(split, snapshot) : []),
+    ...named('routes', unseen ? [skipped(`This is the controller's word, since ${unseen}.`)] : []),
     ...named('applied', judgeApplied(snapshot, stored, planned)),
   ];
 }
@@ -160,9 +162,9 @@ async function serviceChecks(place: Place, name: string | undefined, now: number
 
 async function examine(place: Place, name: string | undefined, now: number): Promise<Check[]> {
   const { client, signal } = place;
-  const [[splits], served] = await Promise.all([
+  const [[splits], { served }] = await Promise.all([
     discover(client, [{ ...SPLITS, versions: [SPLITS.version] }], { signal }),
-    discover(client, PROVIDER_KINDS, { signal }),
+    discoverEach(client, PROVIDER_KINDS, { signal }),
     requireNamespace(place),
   ]);
   if (!splits) {

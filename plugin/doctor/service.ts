@@ -8,6 +8,7 @@ import { isOptedIn, liveDeployments } from '../../shared/plan/versions.ts';
 import { providerOfRoute } from '../../shared/providers/registry.ts';
 import type { Preview } from '../../shared/reconcile/preview.ts';
 import { PROGRAM_NAME } from '../help.ts';
+import { suggestedFlags } from '../joining/labelling.ts';
 import { isObserved } from '../split/state.ts';
 import { type Check, failed, ok, type Verdict, warning } from './check.ts';
 import { SEE_SERVER } from './installation.ts';
@@ -21,7 +22,7 @@ const TOPICS: Record<string, [check: string, remedy: (service: string) => string
   StrayPods: [
     'stray-pods',
     (name) =>
-      `Give each Deployment a version with ${run(`init ${name} --version VERSION`)}. Other pods need labels that the Service does not select.`,
+      `Give each Deployment a version with ${run(`init ${name} --version VERSION --deployment NAME`)}. Other pods need labels that the Service does not select.`,
   ],
   Bypassed: ['routes', () => 'Change that route as described. Until then its requests reach every version.'],
   RouteFault: ['routes', () => 'See the route\'s status with "kubectl describe", and mend what the gateway names.'],
@@ -43,25 +44,34 @@ const TOPICS: Record<string, [check: string, remedy: (service: string) => string
   WriteFailed: ['routes', () => SEE_SERVER],
   WaitingForVersion: ['split', UNREADY],
   TargetUnready: ['split', () => 'See why with "kubectl describe deployment". It returns when a pod is ready.'],
+  OldPodsOnly: ['split', () => 'Stop the rollout with the command that is named, before it replaces those pods.'],
   ReplicaFailure: ['split', () => 'Mend what Kubernetes names, such as a quota.'],
   Suspended: ['split', (name) => `Run ${run(`resume ${name}`)}.`],
   ServiceMissing: ['split', (name) => `Create the Service, or run "kubectl delete split ${name}".`],
 };
 
-function findingCheck({ severity, reason, message }: Finding, split: Split): Check {
+/** The commands that give every Deployment a version. Undefined if each has one. */
+function labellingRemedy(snapshot: Snapshot): string | undefined {
+  const { name, namespace } = snapshot;
+  const commands = suggestedFlags(snapshot).map((flags) => run(`init ${name} ${flags} -n ${namespace}`));
+  return commands.length > 0 ? `Run ${commands.join(', then ')}.` : undefined;
+}
+
+function findingCheck({ severity, reason, message }: Finding, split: Split, snapshot?: Snapshot): Check {
   const { name: service } = split.metadata;
   const isLending = split.status?.versions?.some(({ lent }) => lent) && severity === 'Degraded';
   const otherwise = isLending
     ? UNREADY
     : (): string => `Mend what is named; ${run(`get ${service}`)} shows the effect.`;
   const [name, remedy] = TOPICS[reason] ?? ['split', otherwise];
-  return { name, ...(severity === 'Warning' ? warning : failed)(message, remedy(service)) };
+  const exact = reason === 'StrayPods' && snapshot ? labellingRemedy(snapshot) : undefined;
+  return { name, ...(severity === 'Warning' ? warning : failed)(message, exact ?? remedy(service)) };
 }
 
 /** From a status: the controller's, or one planned afresh. */
-export function statusChecks(split: Split): Check[] {
+export function statusChecks(split: Split, snapshot?: Snapshot): Check[] {
   const { findings = [], routes = [], traffic, phase } = split.status ?? {};
-  const found = findings.map((finding) => findingCheck(finding, split));
+  const found = findings.map((finding) => findingCheck(finding, split, snapshot));
   const carriers = routes.filter(carriesSplit).map(({ kind, name }) => `${kind}/${name}`);
   const pins = routes.flatMap(({ kind, name, pins: versions }) =>
     versions ? [` Your rules in ${kind}/${name} reach ${versions.join(', ')} whatever the weights say.`] : [],
@@ -109,7 +119,7 @@ export function judgeLabels(snapshot: Snapshot): Verdict[] {
     ? [
         failed(
           `No Deployment behind the Service has the label ${versionLabel}.`,
-          `Run ${run(`init ${name} --version v1`)}.`,
+          labellingRemedy(snapshot) ?? `Run ${run(`init ${name} --version v1`)}.`,
         ),
       ]
     : [

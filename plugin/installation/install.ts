@@ -3,19 +3,27 @@ import { addressOfInstalled, installedAddresses } from '../../manifests/inventor
 import { crdOnlyObjects, installedObjects } from '../../manifests/objects.ts';
 import { DEFAULT_VALUES, PLACEHOLDER_IMAGE, type Values } from '../../manifests/values.ts';
 import { toYaml } from '../../manifests/yaml.ts';
-import { InputError } from '../../shared/errors.ts';
+import { InputError, messageOf } from '../../shared/errors.ts';
 import { NOTIFY_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
 import { flagOf, SETTING_FIELDS, settingsIn } from '../../shared/installation/settings.ts';
-import type { Address, KubeApi } from '../../shared/kube/api.ts';
+import { type Address, hasStatus, type KubeApi } from '../../shared/kube/api.ts';
 import { isKind, isTerminating, type KubeObject } from '../../shared/kube/objects.ts';
 import { CRDS, NAMESPACES, SECRETS } from '../../shared/kube/resources.ts';
+import { sameJson } from '../../shared/model/json.ts';
+import { ENABLED_ANNOTATION } from '../../shared/model/labels.ts';
+import type { Settings } from '../../shared/model/settings.ts';
 import { SPLITS } from '../../shared/model/split.ts';
 import type { Context } from '../context.ts';
+import { withoutManagedFields } from '../view/objects.ts';
 import { type Installation, readInstallation, type ValueFlags, valuesInFlags, valuesInForce } from './choices.ts';
+import { inheritFields } from './former-manager.ts';
+import { newcomers } from './newcomers.ts';
 
 export interface InstallFlags extends ValueFlags {
   crdOnly?: boolean;
   force?: boolean;
+  /** True is for `printInstallation`. */
+  dryRun?: boolean | 'server';
 }
 
 const CRD_ADDRESS = { resource: CRDS, name: `${SPLITS.plural}.${SPLITS.group}` };
@@ -56,24 +64,66 @@ export async function install(flags: InstallFlags, context: Context, signal: Abo
   const objects = objectsFor(values, chosen, flags);
 
   checkServer(installed, chosen, values, flags);
-  settingsIn(objects.find((object) => 'data' in object && object.kind === 'ConfigMap'));
+  const settings = settingsIn(objects.find((object) => 'data' in object && object.kind === 'ConfigMap'));
   await checkCluster(api, flags.crdOnly ? [] : values.watchNamespaces);
+  if (!flags.crdOnly) await warnOfNewcomers(context, installed.webhook && before, settings);
   if (installed.settings && !flags.force) await checkVersionLabel(api, before.versionLabel, values.versionLabel);
   const release = installed.settings?.metadata.annotations?.['meta.helm.sh/release-name'];
   if (release) context.warn(`the Helm release ${release} made this installation, and its next upgrade may undo this.`);
 
+  const dropNotifications = chosen.notifyUrl === '';
+  if (flags.dryRun) {
+    for (const object of objects) context.print(`${await rehearse(api, object)} (server dry run)`);
+    for (const address of flags.crdOnly ? [] : await leftOver(api, objects, dropNotifications)) {
+      context.print(`${describeInstalled(address)} deleted (server dry run)`);
+    }
+    return context.note('Dry run: nothing was changed.');
+  }
+  await write(context, objects, flags.crdOnly ? undefined : { values, dropNotifications }, signal);
+}
+
+/** `server` is absent where only the CRD and the settings are installed. */
+async function write(
+  context: Context,
+  objects: KubeObject[],
+  server: { values: Values; dropNotifications: boolean } | undefined,
+  signal: AbortSignal,
+): Promise<void> {
+  const api = await context.client();
   for (const object of objects) {
     signal.throwIfAborted();
     context.print(await apply(api, object));
     if (isKind(object, CRDS)) await untilEstablished(api, signal);
   }
-  if (flags.crdOnly) return;
-  await prune(api, objects, chosen.notifyUrl === '', context);
+  if (!server) return;
+  const { values, dropNotifications } = server;
+  for (const address of await leftOver(api, objects, dropNotifications)) {
+    await api.delete(address);
+    context.print(`${describeInstalled(address)} deleted`);
+  }
   context.note(
     values.url
       ? `Now run trafficsplit-webhook where the API server reaches it at ${values.url}.`
       : `The server runs ${values.image}. Wait for it: kubectl rollout status -n ${SYSTEM_NAMESPACE} deployment/${SERVER_NAME}`,
   );
+}
+
+/** The list is a courtesy: a kind that cannot be read must not keep anyone from installing. */
+async function warnOfNewcomers(context: Context, before: Values | undefined, after: Settings): Promise<void> {
+  const { versionLabel } = after;
+  try {
+    const lines = await newcomers(await context.client(), before, after, context.host.now());
+    if (lines.length === 0) return;
+    context.warn(
+      [
+        `Deployments have the label ${versionLabel} already, so this installation splits these Services at once:`,
+        ...lines.map((line) => `  ${line}`),
+        `To keep one out, first annotate it ${ENABLED_ANNOTATION}=false, or leave its namespace out of --watch-namespaces.`,
+      ].join('\n'),
+    );
+  } catch (error) {
+    context.warn(`cannot tell which Services the label ${versionLabel} will split: ${messageOf(error)}`);
+  }
 }
 
 /** The Secret may be an operator's own, so it is read and written only when a flag is about it. */
@@ -134,10 +184,23 @@ export function describeInstalled({ resource, namespace, name }: Address): strin
 
 async function apply(api: KubeApi, object: KubeObject): Promise<string> {
   const address = addressOfInstalled(object);
-  const before = await api.get(address);
+  const before = await inheritFields(api, address);
   const after = await api.patch(address, { type: 'apply', body: object });
   const outcome = before?.metadata.resourceVersion === after.metadata.resourceVersion ? 'unchanged' : 'configured';
   return `${describeInstalled(address)} ${before ? outcome : 'created'}`;
+}
+
+/** The API server cannot judge an object whose namespace is yet to be made. */
+async function rehearse(api: KubeApi, object: KubeObject): Promise<string> {
+  const address = addressOfInstalled(object);
+  const before = await api.get(address);
+  const after = await api.patch(address, { type: 'apply', body: object }, { dryRun: true }).catch((error: unknown) => {
+    if (before || !hasStatus(error, 404)) throw error;
+    return object;
+  });
+  if (!before) return `${describeInstalled(address)} created`;
+  const isSame = sameJson(withoutManagedFields(before), withoutManagedFields(after));
+  return `${describeInstalled(address)} ${isSame ? 'unchanged' : 'configured'}`;
 }
 
 async function untilEstablished(api: KubeApi, signal: AbortSignal): Promise<void> {
@@ -151,13 +214,11 @@ async function untilEstablished(api: KubeApi, signal: AbortSignal): Promise<void
   }
 }
 
-/** Deletes what earlier values asked for and these do not: the Deployment, or rights that are no longer needed. */
-async function prune(api: KubeApi, wanted: KubeObject[], dropNotifications: boolean, context: Context): Promise<void> {
+/** What earlier values asked for and these do not: the Deployment, or rights that are no longer needed. */
+async function leftOver(api: KubeApi, wanted: KubeObject[], dropNotifications: boolean): Promise<Address[]> {
   const kept = new Set(wanted.map((object) => describeInstalled(addressOfInstalled(object))));
   if (!dropNotifications) kept.add(describeInstalled(NOTIFY_ADDRESS));
-  for (const address of await installedAddresses(api)) {
-    if (kept.has(describeInstalled(address)) || !(await api.get(address))) continue;
-    await api.delete(address);
-    context.print(`${describeInstalled(address)} deleted`);
-  }
+  const unwanted = (await installedAddresses(api)).filter((address) => !kept.has(describeInstalled(address)));
+  const objects = await Promise.all(unwanted.map((address) => api.get(address)));
+  return unwanted.filter((_, index) => objects[index]);
 }

@@ -1,20 +1,22 @@
 /** What `init` will lead to once the pods have been replaced. */
 import { InputError } from '../../shared/errors.ts';
-import { controllerOf, isKind } from '../../shared/kube/objects.ts';
+import { controllerOf, identityOf, isKind } from '../../shared/kube/objects.ts';
+import { SERVICES } from '../../shared/kube/resources.ts';
 import { withSpec } from '../../shared/model/journal.ts';
 import { SPLITS, type Split, type SplitSpec } from '../../shared/model/split.ts';
 import { everythingTo, sameShares } from '../../shared/model/weights.ts';
+import { exclusionOf, podLabelsOf, type Service, selects } from '../../shared/model/workloads.ts';
 import { type Preview, preview } from '../../shared/reconcile/preview.ts';
 import { MemorySource } from '../../shared/reconcile/source.ts';
 import { patched } from '../change/objects.ts';
-import { rolledOut } from '../change/simulation.ts';
+import { playOut, rolledOut } from '../change/simulation.ts';
 import { withWeights } from '../change/weights.ts';
 import { wantedWeights } from '../split/state.ts';
 import { type Labelling, labellingPatch } from './labelling.ts';
 import { pinnedVersion } from './pins.ts';
 
 export interface Steps {
-  labelling?: Labelling;
+  labellings: Labelling[];
   /** A merge patch for the Service. */
   optIn?: object;
   takeOver?: boolean;
@@ -23,25 +25,41 @@ export interface Steps {
 export interface Forecast extends Preview {
   /** The version whose pins are taken over. */
   pinned?: string;
+  /** The other Services that select the pods to be labelled, as their Splits will be. `changes` has theirs too. */
+  others: Split[];
 }
 
-function afterRollout(source: MemorySource, { labelling, optIn }: Steps): MemorySource {
-  const { service, pods, settings } = source.snapshot();
+function afterRollout(source: MemorySource, { labellings, optIn }: Steps): MemorySource {
+  const { service, settings } = source.snapshot();
   const future = MemorySource.of(source.subject, source.index.objects(), source.resources, settings);
   future.index.catalog = source.index.catalog;
+  future.index.unlisted = source.index.unlisted;
   if (service && optIn) future.remember(patched(service, optIn));
-  if (!labelling) return future;
+  for (const labelling of labellings) rollOut(future, labelling);
+  return future;
+}
+
+function rollOut(future: MemorySource, labelling: Labelling): void {
+  const { pods, settings } = future.snapshot();
   const labelled = patched(labelling.deployment, labellingPatch(labelling, settings.versionLabel));
-  if (!labelling.restarts) {
-    future.remember(labelled);
-    return future;
-  }
+  if (!labelling.restarts) return future.remember(labelled);
   for (const object of rolledOut(labelled)) future.remember(object);
   for (const pod of pods) {
     const replicaSet = `${labelled.metadata.name}-${pod.metadata.labels?.['pod-template-hash']}`;
     if (controllerOf(pod)?.name === replicaSet) future.forget(pod);
   }
-  return future;
+}
+
+/** A Deployment belongs to every Service that selects its pods, so labelling it for one opts the others in too. */
+function otherServices({ index, subject }: MemorySource, { labellings }: Steps): string[] {
+  return index
+    .objects()
+    .filter((object): object is Service => isKind(object, SERVICES))
+    .filter(({ metadata }) => metadata.namespace === subject.namespace && metadata.name !== subject.name)
+    .filter((service) => !exclusionOf(service, index.settings.versionLabel))
+    .filter(({ spec }) => labellings.some(({ deployment }) => selects(spec?.selector, podLabelsOf(deployment))))
+    .map(({ metadata }) => metadata.name)
+    .sort();
 }
 
 export function withEverythingTo(split: Split, version: string): SplitSpec {
@@ -49,11 +67,10 @@ export function withEverythingTo(split: Split, version: string): SplitSpec {
   return sameShares(wantedWeights(split), weights) && split.spec.weights ? split.spec : withWeights(split, weights);
 }
 
-export async function forecast(source: MemorySource, steps: Steps, now: number): Promise<Forecast> {
-  const future = afterRollout(source, steps);
+async function ownForecast(future: MemorySource, steps: Steps, now: number): Promise<Omit<Forecast, 'others'>> {
   const plain = await preview(future, now);
   if (!steps.takeOver || !plain.split) return plain;
-  const { name } = source.subject;
+  const { name } = future.subject;
   if (plain.split.spec.suspend) throw new InputError(`${name} is suspended. Run "resume ${name}" first.`);
   const pinned = pinnedVersion(future.snapshot(), wantedWeights(plain.split));
   if (pinned === undefined) return plain;
@@ -70,4 +87,25 @@ export async function forecast(source: MemorySource, steps: Steps, now: number):
   const { split, changes } = await preview(future, now);
   const others = changes.filter(({ after }) => !after || !isKind(after, SPLITS));
   return { split, pinned, changes: [{ before: stored, after: split }, ...others] };
+}
+
+export async function forecast(source: MemorySource, steps: Steps, now: number): Promise<Forecast> {
+  const future = afterRollout(source, steps);
+  const own = await ownForecast(future, steps, now);
+  // One route may serve several of the Services, so each starts from what the earlier ones left.
+  for (const { after } of own.changes) if (after) future.remember(after);
+  const all = [...own.changes];
+  const others: Split[] = [];
+  for (const name of otherServices(source, steps)) {
+    const { split, changes } = await playOut(future.about({ ...future.subject, name }), now);
+    if (split) others.push(split);
+    all.push(...changes);
+  }
+  const touched = new Map<string | undefined, Preview['changes'][number]>();
+  for (const change of all) {
+    const object = change.after ?? change.before;
+    const identity = object && identityOf(object);
+    touched.set(identity, { before: (touched.get(identity) ?? change).before, after: change.after });
+  }
+  return { ...own, others, changes: [...touched.values()] };
 }

@@ -7,7 +7,7 @@ import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import { withSpec } from '../../shared/model/journal.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import { gitOpsOwnerOf, SPLITS, type Split } from '../../shared/model/split.ts';
-import { everythingTo, sameShares } from '../../shared/model/weights.ts';
+import type { Deployment } from '../../shared/model/workloads.ts';
 import type { Snapshot } from '../../shared/plan/snapshot.ts';
 import { straysOf, versionsOf } from '../../shared/plan/versions.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
@@ -17,18 +17,17 @@ import { selfReport } from '../change/author.ts';
 import type { ChangeOptions } from '../change/change.ts';
 import { requireRevision } from '../change/draft.ts';
 import { directForm } from '../change/hint.ts';
-import { patched } from '../change/objects.ts';
 import type { Context } from '../context.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
 import { PROGRAM_NAME } from '../help.ts';
 import { absenceOf, requireService, type Subject, subjectOf } from '../split/read.ts';
-import { effectiveWeights, isObserved, routingFault, versionIn } from '../split/state.ts';
+import { isObserved, routingFault, versionIn } from '../split/state.ts';
 import { watchUntil } from '../split/watch.ts';
-import { diffLines } from '../view/diff.ts';
 import { formatData, withoutManagedFields } from '../view/objects.ts';
 import { summaryLines } from '../view/split.ts';
+import { announce } from './announce.ts';
 import { type Forecast, forecast, type Steps, withEverythingTo } from './forecast.ts';
-import { type Choice, checkChoice, labellingOf, labellingPatch, optInPatch } from './labelling.ts';
+import { type Choice, checkChoice, labellingPatch, labellingsOf, optInPatch, withOwnLabels } from './labelling.ts';
 
 export interface InitOptions extends ChangeOptions, Choice {
   takeOver?: boolean;
@@ -72,66 +71,43 @@ class Initiation {
 
   async run(subject: Subject): Promise<Split | undefined> {
     const { dryRun, direct, takeOver, ifRevision } = this.#options;
-    const source = await this.#read(subject);
+    const { client, namespace, signal } = subject;
+    const [source, whole] = await Promise.all([
+      this.#read(subject),
+      client.list<Deployment>(DEPLOYMENTS, { namespace, signal }),
+    ]);
     const snapshot = source.snapshot();
     const service = snapshot.service ?? (await requireService(subject));
     requireManaged(snapshot);
     requireRevision(subject.name, snapshot.split, ifRevision);
     const optIn = optInPatch(service, snapshot.settings.versionLabel);
-    const steps = { optIn, takeOver, labelling: labellingOf(snapshot, this.#options) };
+    const steps = { optIn, takeOver, labellings: labellingsOf(withOwnLabels(snapshot, whole.items), this.#options) };
     const expected = await forecast(source, steps, this.#context.host.now());
-    this.#announce(snapshot, steps, expected);
+    announce(this.#context, snapshot, steps, expected, this.#options);
     await this.#write(subject, steps, snapshot.settings.versionLabel);
     if (dryRun) return expected.split;
 
     if (!direct && expected.pinned === undefined) return this.#awaitController(subject, steps, expected);
     const settled = await this.#awaitRollout(subject);
-    if (expected.pinned === undefined) return reconcileDirectly(subject.client, settled, { signal: subject.signal });
-    return this.#takeOver(subject, settled, expected.pinned);
+    const split = await (expected.pinned === undefined
+      ? reconcileDirectly(client, settled, { signal })
+      : this.#takeOver(subject, settled, expected.pinned));
+    for (const { metadata } of direct ? expected.others : []) {
+      await reconcileDirectly(client, await this.#read({ ...subject, name: metadata.name }), { signal });
+    }
+    return split;
   }
 
   #read({ client, namespace, name }: Subject): Promise<LiveSource> {
     return LiveSource.open(client, { namespace, name });
   }
 
-  #announce({ service, split, settings, name }: Snapshot, { labelling, optIn }: Steps, expected: Forecast): void {
-    const context = this.#context;
-    const say = (line: string): void => (this.#options.output ? context.note(line) : context.print(line));
-    const changes = [...expected.changes];
-    if (service && optIn) changes.unshift({ before: service, after: patched(service, optIn) });
-    if (labelling) {
-      const { deployment, version, restarts } = labelling;
-      const effect = restarts
-        ? `This restarts its pods (${deployment.spec?.replicas ?? 1}), by its own update strategy.`
-        : 'Its pods have the label already, so none restarts.';
-      say(`Deployment ${deployment.metadata.name} gets the label ${settings.versionLabel}=${version}. ${effect}`);
-    }
-    if (this.#options.takeOver && expected.pinned === undefined)
-      say(`No route of ${name} is pinned, so there is nothing to take over.`);
-    const generated = split?.status?.routes?.find(({ role }) => role === 'generated');
-    if (split && generated && expected.pinned && !sameShares(effectiveWeights(split), everythingTo(expected.pinned))) {
-      context.warn(
-        `the generated ${generated.kind}/${generated.name} follows, and sends its callers to ${expected.pinned} too.`,
-      );
-    }
-    // Only a dry run spells out what is generated: it would bury the changes to the user's own objects.
-    const named = changes.flatMap(({ before, after }) => (before || !after || this.#options.dryRun ? [] : [after]));
-    const spelled = changes.filter(({ after }) => !named.some((object) => object === after));
-    const lines = [
-      ...named.map(({ kind, metadata }) => `new: ${kind}/${metadata.name}`),
-      ...diffLines(spelled, context.style),
-    ];
-    if (lines.length === 0 || this.#options.output) return;
-    if (labelling) context.print(...(labelling.restarts ? ['Once the new pods are ready:'] : []), '');
-    context.print(...lines, '');
-  }
-
-  /** The Deployment first: a Service that opts in again must not meet its pods half labelled. */
-  async #write({ client, namespace, name, signal }: Subject, steps: Steps, versionLabel: string): Promise<void> {
-    const { labelling, optIn } = steps;
+  /** The Deployments first: a Service that opts in again must not meet its pods half labelled. */
+  async #write(subject: Subject, { labellings, optIn }: Steps, versionLabel: string): Promise<void> {
+    const { client, namespace, name, signal } = subject;
     const { dryRun, reason } = this.#options;
-    if (!dryRun) this.progress = 'the API server has not answered. It is safe to run the command again';
-    if (labelling) {
+    if (!dryRun) this.progress = 'not everything is labelled yet. It is safe to run the command again';
+    for (const labelling of labellings) {
       const address = { resource: DEPLOYMENTS, namespace, name: labelling.deployment.metadata.name };
       const body = labellingPatch(labelling, versionLabel, reason);
       const stored = await (dryRun
@@ -148,7 +124,7 @@ class Initiation {
       await client.patch({ resource: SERVICES, namespace, name }, { type: 'merge', body: optIn }, { signal });
   }
 
-  async #awaitController(subject: Subject, { labelling }: Steps, expected: Forecast): Promise<Split | undefined> {
+  async #awaitController(subject: Subject, { labellings }: Steps, expected: Forecast): Promise<Split | undefined> {
     this.progress = `${subject.name} is opted in, but no controller has answered. To write the routes yourself, run:\n  ${directForm(this.#context)}`;
     const willOpen = obstacles(expected.split).length === 0;
     return watchUntil(subject, (split) => {
@@ -156,9 +132,9 @@ class Initiation {
         split !== undefined &&
         isObserved(split) &&
         !split.status?.findings?.some(({ reason }) => reason === 'Released') &&
-        (!labelling || versionIn(split, labelling.version) !== undefined);
+        labellings.every(({ version }) => versionIn(split, version) !== undefined);
       if (!isAnswer) return false;
-      const isWaiting = labelling?.restarts === true && willOpen && obstacles(split).length > 0;
+      const isWaiting = labellings.some(({ restarts }) => restarts) && willOpen && obstacles(split).length > 0;
       if (isWaiting && !this.answer) this.#context.note('Waiting for the rollout.');
       this.answer = split;
       return !isWaiting;
@@ -229,6 +205,7 @@ export async function init(context: Context, name: string, options: InitOptions)
   const limit = {
     defaultMs: options.direct || options.takeOver ? DIRECT_TIMEOUT_MS : undefined,
     explain: () => initiation.progress,
+    writes: true,
   };
   const split = await context
     .withDeadline(async (signal) => initiation.run(await subjectOf(context, name, signal)), limit)

@@ -1,16 +1,17 @@
-/** Which Deployment `init` labels, and what it changes on the Service. */
+/** Which Deployments `init` labels, and what it changes on the Service. */
 import { InputError } from '../../shared/errors.ts';
 import { ENABLED_ANNOTATION, KEEP_ROUTES_ANNOTATION, REASON_ANNOTATION } from '../../shared/model/labels.ts';
 import { isLabelValue } from '../../shared/model/names.ts';
 import { type Deployment, exclusionOf, labelOf, podLabelsOf, type Service } from '../../shared/model/workloads.ts';
 import type { Snapshot } from '../../shared/plan/snapshot.ts';
-import { isOptedIn, liveDeployments, versionOfDeployment } from '../../shared/plan/versions.ts';
+import { isOptedIn, liveDeployments, versionOfDeployment, versionsOf } from '../../shared/plan/versions.ts';
 import { patched } from '../change/objects.ts';
 import { quoted } from '../input/arguments.ts';
 
 export interface Choice {
   version?: string;
   deployment?: string;
+  fromLabel?: string;
 }
 
 export interface Labelling {
@@ -33,6 +34,71 @@ function namesOf(deployments: Deployment[]): string {
   return deployments.map(({ metadata }) => metadata.name).join(', ');
 }
 
+/** The pods' label counts before the Deployment's own: routes and dashboards go by that one. */
+function valueOf(deployment: Deployment, key: string): string | undefined {
+  return labelOf(podLabelsOf(deployment), key) || labelOf(deployment.metadata.labels, key) || undefined;
+}
+
+/** One that is scaled to 0 holds nothing up. */
+function withoutVersion(snapshot: Snapshot): Deployment[] {
+  return liveDeployments(snapshot).filter(
+    (one) => one.spec?.replicas !== 0 && versionOfDeployment(one, snapshot.settings.versionLabel) === undefined,
+  );
+}
+
+/** Why `--from-label` cannot take this key. */
+function faultOfKey(snapshot: Snapshot, key: string): string | undefined {
+  const { name, settings } = snapshot;
+  const all = liveDeployments(snapshot);
+  if (!all.some((one) => valueOf(one, key))) return `no Deployment behind ${name} has the label ${quoted(key)}.`;
+  const [lacking] = withoutVersion(snapshot).filter((one) => !valueOf(one, key));
+  if (lacking) {
+    const { name: own } = lacking.metadata;
+    return `Deployment ${own} has no label ${key}. Name its version first, with "init ${name} --version VERSION --deployment ${own}".`;
+  }
+  for (const deployment of all) {
+    const [present, value] = [versionOfDeployment(deployment, settings.versionLabel), valueOf(deployment, key)];
+    if (present !== undefined && value !== undefined && present !== value) {
+      return `Deployment ${deployment.metadata.name} is version ${present} already, and its label ${key} says ${value}. Label the others one by one, with --version and --deployment.`;
+    }
+  }
+  return undefined;
+}
+
+/** A label that is named like a version, and can give every Deployment one. */
+function versionKeyOf(snapshot: Snapshot): string | undefined {
+  const all = liveDeployments(snapshot);
+  const keys = new Set(all.flatMap((one) => Object.keys({ ...podLabelsOf(one), ...one.metadata.labels })));
+  const tellsApart = (key: string): boolean => {
+    const values = all.flatMap((one) => valueOf(one, key) ?? []);
+    return new Set(values).size === values.length;
+  };
+  return [...keys]
+    .filter((key) => /version$/i.test(key))
+    .sort((a, b) => a.length - b.length)
+    .find((key) => tellsApart(key) && faultOfKey(snapshot, key) === undefined);
+}
+
+function orFromLabel(snapshot: Snapshot): string {
+  const key = versionKeyOf(snapshot);
+  return key ? ` Or take every version from a label: "init ${snapshot.name} --from-label ${key}".` : '';
+}
+
+/** The flags of each `init` that it takes to give every Deployment a version. */
+export function suggestedFlags(snapshot: Snapshot): string[] {
+  const all = liveDeployments(snapshot);
+  const unlabelled = all.filter((one) => versionOfDeployment(one, snapshot.settings.versionLabel) === undefined);
+  if (unlabelled.length === 0) return [];
+  const key = versionKeyOf(snapshot);
+  if (key) return [`--from-label ${key}`];
+  if (all.length === 1) return ['--version v1'];
+  const taken = versionsOf(snapshot).map(({ name }) => name);
+  const free = Array.from({ length: all.length + taken.length }, (_, index) => `v${index + 1}`).filter(
+    (version) => !taken.includes(version),
+  );
+  return unlabelled.map(({ metadata }, index) => `--version ${free[index]} --deployment ${metadata.name}`);
+}
+
 function candidate(snapshot: Snapshot, version: string, named: string | undefined): Deployment {
   const { name, settings } = snapshot;
   const all = liveDeployments(snapshot);
@@ -52,20 +118,35 @@ function candidate(snapshot: Snapshot, version: string, named: string | undefine
   if (only && !another) return only;
   throw new InputError(
     only
-      ? `the Service ${name} selects several Deployments without a version: ${namesOf(unlabelled)}. Say which is ${version}, as in "init ${name} --version ${version} --deployment ${only.metadata.name}", and then do the same for the others.`
+      ? `the Service ${name} selects several Deployments without a version: ${namesOf(unlabelled)}. Say which is ${version}, as in "init ${name} --version ${version} --deployment ${only.metadata.name}", and then do the same for the others.${orFromLabel(snapshot)}`
       : `every Deployment behind ${name} has a version already, and none is ${version}: ${all.map((one) => `${one.metadata.name} is ${versionOf(one)}`).join(', ')}. Leave out --version.`,
   );
 }
 
-/** Undefined if there is nothing to label. */
-export function labellingOf(snapshot: Snapshot, { version, deployment: named }: Choice): Labelling | undefined {
+function labelling(deployment: Deployment, version: string, versionLabel: string): Labelling[] {
+  const restarts = labelOf(podLabelsOf(deployment), versionLabel) === undefined;
+  return restarts || !isOptedIn(deployment, versionLabel) ? [{ deployment, version, restarts }] : [];
+}
+
+/** Oldest first. Empty if there is nothing to label. */
+export function labellingsOf(snapshot: Snapshot, { version, deployment: named, fromLabel }: Choice): Labelling[] {
   const { name, settings } = snapshot;
   const { versionLabel } = settings;
   const all = liveDeployments(snapshot);
   if (all.length === 0) throw new InputError(`the Service ${name} selects no Deployment. Check its spec.selector.`);
+  if (fromLabel !== undefined) {
+    const fault = faultOfKey(snapshot, fromLabel);
+    if (fault) throw new InputError(`--from-label: ${fault}${orFromLabel(snapshot)}`);
+    return all.flatMap((deployment) => {
+      const value = valueOf(deployment, fromLabel);
+      return value === undefined ? [] : labelling(deployment, value, versionLabel);
+    });
+  }
   if (version === undefined) {
-    if (all.some((deployment) => isOptedIn(deployment, versionLabel))) return undefined;
-    throw new InputError(`no Deployment behind ${name} is labelled yet. Name the version that runs now: --version v1.`);
+    if (all.some((deployment) => isOptedIn(deployment, versionLabel))) return [];
+    throw new InputError(
+      `no Deployment behind ${name} is labelled yet. Name the version that runs now: --version v1.${orFromLabel(snapshot)}`,
+    );
   }
   const deployment = candidate(snapshot, version, named);
   const present = versionOfDeployment(deployment, versionLabel) ?? version;
@@ -74,8 +155,17 @@ export function labellingOf(snapshot: Snapshot, { version, deployment: named }: 
       `Deployment ${deployment.metadata.name} is version ${present} already. Give --version ${present}.`,
     );
   }
-  const restarts = labelOf(podLabelsOf(deployment), versionLabel) === undefined;
-  return restarts || !isOptedIn(deployment, versionLabel) ? { deployment, version, restarts } : undefined;
+  return labelling(deployment, version, versionLabel);
+}
+
+/** A snapshot's Deployments have lost every label of their own but the version's. `whole` are the namespace's, as stored. */
+export function withOwnLabels(snapshot: Snapshot, whole: Deployment[]): Snapshot {
+  const labels = new Map(whole.map(({ metadata }) => [metadata.name, metadata.labels]));
+  const deployments = snapshot.deployments.map((one) => ({
+    ...one,
+    metadata: { ...one.metadata, labels: labels.get(one.metadata.name) ?? one.metadata.labels },
+  }));
+  return { ...snapshot, deployments };
 }
 
 /** The template is labelled here and not left to admission, so that this works with no server. */

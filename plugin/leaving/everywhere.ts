@@ -4,11 +4,12 @@ import type { KubeApi } from '../../shared/kube/api.ts';
 import { identityOf, isKind, type KubeObject } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS } from '../../shared/kube/resources.ts';
 import { isJsonObject, uniqueBy } from '../../shared/model/json.ts';
-import { SERVICE_LABEL } from '../../shared/model/labels.ts';
-import { readRecord } from '../../shared/model/record.ts';
+import { RECORD_ANNOTATION, SERVICE_LABEL } from '../../shared/model/labels.ts';
+import { hasEmptyRecord, readRecord } from '../../shared/model/record.ts';
 import { SPLITS } from '../../shared/model/split.ts';
 import { compareText } from '../../shared/model/weights.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
+import { isPlugins } from '../../shared/reconcile/field-managers.ts';
 import type { Subject } from '../../shared/reconcile/gather.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
 import { playOut } from '../change/simulation.ts';
@@ -33,6 +34,17 @@ export function departures(cluster: MemorySource, leaving: 'restore' | 'keep'): 
   return uniqueBy(cluster.index.objects().flatMap(subjectsOf), nameOf)
     .sort((a, b) => compareText(nameOf(a), nameOf(b)))
     .map((subject) => Object.assign(cluster.about(subject), { orders: { leaving } }));
+}
+
+/** The user's routes whose record is damaged, or a later release's. Nothing says what they were before. */
+export function withUnreadableRecords(cluster: MemorySource): string[] {
+  return cluster.index
+    .objects()
+    .filter(
+      ({ metadata }) => metadata.annotations?.[RECORD_ANNOTATION] !== undefined && !metadata.labels?.[SERVICE_LABEL],
+    )
+    .filter((route) => !hasEmptyRecord(route) && !readRecord(route))
+    .map(({ kind, metadata }) => `${kind}/${metadata.name} in ${metadata.namespace}`);
 }
 
 /** Services of one namespace may share a route, so they take turns. */
@@ -89,7 +101,7 @@ export async function rehearseAll(sources: MemorySource[], now: number): Promise
 function hasLabelInManifest({ metadata }: KubeObject, versionLabel: string): boolean {
   const path = ['spec', 'template', 'metadata', 'labels', versionLabel];
   return (metadata.managedFields ?? [])
-    .filter(({ manager }) => manager !== 'kubectl-trafficsplit')
+    .filter((entry) => !isPlugins(entry))
     .some(({ fieldsV1 }) => path.reduce((at, key) => (isJsonObject(at) ? at[`f:${key}`] : undefined), fieldsV1));
 }
 

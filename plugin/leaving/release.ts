@@ -18,6 +18,7 @@ import { type Context, LONGEST_TIMER_MS } from '../context.ts';
 import { PROGRAM_NAME } from '../help.ts';
 import { findSplit, ifAllowed, requireService, type Subject, subjectOf } from '../split/read.ts';
 import { versionsOf } from '../split/state.ts';
+import { whyHidden, whyUnread } from '../split/unreadable.ts';
 import { watchUntil } from '../split/watch.ts';
 import { formatData } from '../view/objects.ts';
 import { marksIn, mixingNotice, runningVersions } from './marks.ts';
@@ -101,8 +102,7 @@ function requireNoFault(context: Context, split: Split | undefined): void {
 function requireAllSeen(before: Split | undefined, source: LiveSource): void {
   const missed = (before?.status?.routes ?? []).filter((route) => carriesSplit(route) && isHidden(route, source));
   if (missed.length === 0) return;
-  const names = missed.map(({ kind, namespace, name }) => `${kind}/${namespace}/${name}`).join(', ');
-  throw new Error(`the Service is opted out, but you may not read ${names}, which is left to the controller`);
+  throw new Error(`the Service is opted out, but ${whyHidden(source, missed)}, which is left to the controller`);
 }
 
 /** The routes are safe by now, so running out of time is no failure. */
@@ -111,7 +111,7 @@ async function waitOutDrain(context: Context, { client }: Subject, source: LiveS
   if (generated.length === 0) return;
   if (source.unreadable.length > 0) {
     return context.warn(
-      `left to the controller: ${generated.join(', ')}. A route of a kind that you may not list could still name them.`,
+      `left to the controller: ${generated.join(', ')}. A route could still name them, since ${whyUnread(source, source.unreadable)}.`,
     );
   }
   const { drainTimeMs } = source.index.settings;
@@ -187,7 +187,7 @@ export async function release(context: Context, name: string, options: ReleaseOp
     }
     return standing;
   };
-  const standing = await context.withDeadline(handBack, { explain: () => progress });
+  const standing = await context.withDeadline(handBack, { explain: () => progress, writes: true });
   if (options.dryRun) return;
   if (standing.source && options.direct && !options.keepRoutes)
     await waitOutDrain(context, standing.subject, standing.source, began);

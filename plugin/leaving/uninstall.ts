@@ -14,9 +14,10 @@ import { LiveSource } from '../../shared/reconcile/live.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
 import type { Context } from '../context.ts';
 import { describeInstalled } from '../installation/install.ts';
+import { whyUnread } from '../split/unreadable.ts';
 import { diffLines } from '../view/diff.ts';
 import { type DataFormat, formatData } from '../view/objects.ts';
-import { departures, labelledByUs, nameOf, rehearseAll, releaseAll } from './everywhere.ts';
+import { departures, labelledByUs, nameOf, rehearseAll, releaseAll, withUnreadableRecords } from './everywhere.ts';
 import { holdingLease } from './lease.ts';
 import { marksIn, mixingNotice, runningVersions } from './marks.ts';
 
@@ -117,9 +118,14 @@ class Removal {
     const cluster = await LiveSource.everywhere(this.#client);
     const { settings } = cluster.index;
     settings.drainTimeMs = drainTime ?? settings.drainTimeMs;
-    this.#require([...cluster.unreadable, ...cluster.confined].map(({ kind }) => `you may not list every ${kind}.`));
+    this.#require(
+      [...cluster.unreadable, ...cluster.confined].map((kind) => `${whyUnread(cluster, [kind])} in some namespace.`),
+    );
     const sources = departures(cluster, keepRoutes ? 'keep' : 'restore');
     for (const source of sources) this.#forewarn(source);
+    for (const route of withUnreadableRecords(cluster)) {
+      this.#context.warn(`${route} has a record that cannot be read, so it is left as it is. Check its destinations.`);
+    }
     if (keepRoutes) await this.#listUnlabelled(sources, settings.versionLabel);
 
     if (dryRun) {
@@ -201,7 +207,11 @@ export async function uninstall(context: Context, options: UninstallOptions): Pr
       await removal.run();
       return removal.report;
     },
-    { defaultMs: DEFAULT_TIMEOUT_MS, explain: () => 'the removal is not complete. Run the command again to finish.' },
+    {
+      defaultMs: DEFAULT_TIMEOUT_MS,
+      explain: () => 'the removal is not complete. Run the command again to finish.',
+      writes: true,
+    },
   );
   if (options.output) return context.print(await formatData(report, options.output));
   if (report.deleted.length + report.released.length === 0) {

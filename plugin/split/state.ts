@@ -22,6 +22,13 @@ export function versionIn(split: Split, name: string): VersionStatus | undefined
   return versionsOf(split).find((version) => version.name === name);
 }
 
+/** Without the versions at 0 that no longer exist. */
+export function withoutDead(split: Split, weights: Weights): Weights {
+  return weights.filter(
+    ({ version, weight }) => weight > 0 || (versionIn(split, version)?.state ?? 'Missing') !== 'Missing',
+  );
+}
+
 /** What is asked for now, which during a ramp is its present step. Empty while no weights have been chosen. */
 export function wantedWeights(split: Split): Weights {
   return (isObserved(split) ? wantedIn(split.status) : undefined) ?? settledWeights(split.spec, split.status) ?? [];
@@ -30,6 +37,14 @@ export function wantedWeights(split: Split): Weights {
 /** What the routes say. */
 export function effectiveWeights(split: Split): Weights {
   return effectiveIn(split.status) ?? [];
+}
+
+/** The routes' weights, and the running versions that they leave out. Undefined while no route carries the split. */
+export function describeShares(split: Split): string | undefined {
+  const { traffic, routes = [] } = split.status ?? {};
+  if (!traffic || !routes.some(carriesSplit)) return undefined;
+  const cut = versionsOf(split).filter(({ effectiveWeight, replicas }) => effectiveWeight === 0 && replicas > 0);
+  return cut.length > 0 ? `${traffic}, with ${cut.map(({ name }) => name).join(', ')} cut to 0%` : traffic;
 }
 
 function problemsOf({ status }: Split): string {

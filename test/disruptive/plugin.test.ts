@@ -40,3 +40,18 @@ test('with no controller, a change prints its --direct form, and rollback needs 
   await ns.plugin('undo api --direct').ok();
   expect(await routed(ns, 'api')).toEqual({ v1: 100 });
 });
+
+test('aborting a ramp that no controller has started keeps what an earlier ramp settled', async ({
+  ns,
+  product,
+  expect,
+}) => {
+  await deployWeb(ns);
+  await ns.plugin('ramp web v2 --steps 100 --interval 1s').ok();
+  await product.stop();
+  expect(await ns.plugin('ramp web v1 --steps 50,100 --detach --timeout 2s')).toMatchObject({ code: 3 });
+  await ns.plugin('abort web --direct').ok();
+  const aborted = await ns.get('Split', 'web');
+  expect([weightsIn(aborted), aborted.spec.ramp]).toEqual([{ v2: 100 }, undefined]);
+  expect(await routed(ns)).toEqual({ v2: 100 });
+});

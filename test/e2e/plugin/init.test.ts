@@ -68,3 +68,31 @@ test('init --take-over refuses to move traffic', async ({ ns, expect }) => {
     refused(expect, 2, /would move traffic.*promote web v2/),
   );
 });
+
+test("doctor's suggestion labels every Deployment at once, and the preview has both Services", async ({
+  ns,
+  expect,
+}) => {
+  const versioned = (version) => deployment('web', undefined, { name: `web-${version}`, podLabels: { version } });
+  const routes = [httpRoute('web', ns.host), httpRoute('external', `external.${ns.host}`)];
+  await ns.apply(service('web'), service('web', { name: 'external' }), ...['v1', 'v2', 'v3'].map(versioned), ...routes);
+  await ns.reachable();
+  expect(await ns.plugin('init web --from-label tier')).toMatchObject(
+    refused(expect, 2, /"tier".*--from-label version/),
+  );
+  expect(await ns.plugin('init web --from-label version --version v1')).toMatchObject({ code: 2 });
+
+  const { checks } = JSON.parse((await ns.plugin('doctor web -o json')).stdout);
+  const [, command] =
+    /"kubectl (trafficsplit init .*)"/.exec(checks.find(({ name }) => name === 'labels').remedy) ?? [];
+  const { stdout } = await ns.sandbox.kubectl(`${command} --timeout 60s`).ok();
+  expect(stdout).toContain('The traffic of web will be v1=100, with v2, v3 cut to 0%');
+  expect(stdout).toContain('Service external selects the same pods');
+  for (const name of ['web', 'external']) expect(stdout).toContain(`+++ HTTPRoute/${ns.name}/${name}`);
+  for (const version of ['v1', 'v2', 'v3']) expect(await versionOf(ns, `web-${version}`)).toBe(version);
+  await ns.dividesAs({ v1: 100 });
+
+  const { managedFields } = (await ns.get('Deployment', 'web-v1')).metadata;
+  expect(managedFields.filter(({ manager }) => manager.startsWith('kubectl'))).toEqual([]);
+  expect((await ns.plugin('init web --from-label version').ok()).stdout).not.toContain('gets the label');
+});

@@ -148,3 +148,31 @@ test('a change to a Split from Git warns that Git wins', async ({ ns, expect }) 
   await ns.kubectl('apply -f -', { stdin: stdout }).ok();
   await eventually(async () => expect(await routed(ns)).toEqual({ v1: 80, v2: 20 }));
 });
+
+test("kubectl's spellings of --dry-run and --request-timeout work, and take no other word", async ({ ns, expect }) => {
+  await deployWeb(ns);
+  for (const flag of ['--dry-run=server', '--dry-run=client', '--dry-run=none --dry-run']) {
+    expect((await ns.plugin(`set ${flag} web v2=20 --request-timeout 20`).ok()).stderr).toContain('Dry run');
+  }
+  expect(await ns.plugin('set web v2=20 --dry-run=yes')).toMatchObject(refused(expect, 2, /client, server or none/));
+  expect(await ns.plugin('get --request-timeout=1ms')).toMatchObject(refused(expect, 1, /did not answer in 0.001s/));
+  expect(await routed(ns)).toEqual({ v1: 100 });
+  await ns.plugin('set web v2=20 --dry-run=none --request-timeout=0 --reason --dry-run=server').ok();
+  expect(await routed(ns)).toEqual({ v1: 80, v2: 20 });
+  for (const word of ['status', 'list', 'describe']) {
+    expect(await ns.plugin(`${word} web`)).toMatchObject(refused(expect, 2, /"kubectl trafficsplit get"/));
+  }
+});
+
+test('versions that are gone leave the spec at the next change of weights', async ({ ns, expect }) => {
+  await ns.apply(split('web', { v1: 100, v2: 0, gone: 0 }));
+  await deployWeb(ns);
+  const listed = async () => (await ns.get('Split', 'web')).spec.weights.map(({ version }) => version);
+  expect((await ns.plugin('get web --export').ok()).stdout).not.toContain('gone');
+  await ns.plugin('promote web v2').ok();
+  expect(await listed()).toEqual(['v1', 'v2']);
+  await ns.delete('Deployment', 'web-v1');
+  await eventually(async () => (await ns.get('Split', 'web')).status.versions.length === 1);
+  await ns.plugin('rollback web --to v2').ok();
+  expect(await listed()).toEqual(['v2']);
+});

@@ -19,6 +19,7 @@ const EXIT_CODES = `## Exit codes
 | 3 | Timed out. The message says how far the command got. |
 | 4 | A ramp was rolled back. |
 | 5 | Someone else's change superseded this one, or \`--if-revision\` did not match. |
+| 130 | Interrupted. A command that changes something says how far it got. |
 
 Unless a command says otherwise, \`--timeout\` is 30 seconds.`;
 
