@@ -2,32 +2,32 @@
  * Who changed a Split, and to what. The controller may see several changes as one, so each writer adds an entry to an
  * annotation, from which `plan` fills the history. The plugin reports its own user; admission corrects that.
  */
-import { isJsonObject, newestWithin, parseJson } from './json.ts';
+import * as v from 'valibot';
+import { newestWithin } from './json.ts';
 import { JOURNAL_ANNOTATION } from './labels.ts';
+import { count, flag, object, readJsonItems, time } from './schema.ts';
+import { specSchema } from './spec.ts';
 import type { Author, Split, SplitSpec } from './split.ts';
 
-export interface JournalEntry extends Author {
-  generation: number;
-  time: string;
-  spec: SplitSpec;
-}
+const text = v.optional(v.string());
+const entrySchema = object({
+  generation: count,
+  time,
+  spec: specSchema,
+  user: text,
+  selfReported: flag,
+  reason: text,
+  command: text,
+});
+
+export type JournalEntry = v.InferInput<typeof entrySchema>;
 
 const JOURNAL_LIMITS = { count: 30, bytes: 96 * 1024 };
 const TEXT_LENGTH = 256;
 
-function isEntry(value: unknown): value is JournalEntry {
-  return (
-    isJsonObject(value) &&
-    Number.isInteger(value.generation) &&
-    typeof value.time === 'string' &&
-    isJsonObject(value.spec) &&
-    [value.spec.weights, value.spec.rules].every((list = []) => Array.isArray(list) && list.every(isJsonObject))
-  );
-}
-
 /** One bounded line: it ends up in terminals, Events and logs. */
-function asLine(text: unknown): string | undefined {
-  return typeof text === 'string' ? text.replace(/\p{Cc}+/gu, ' ').slice(0, TEXT_LENGTH) : undefined;
+function asLine(given: string | undefined): string | undefined {
+  return given?.replace(/\p{Cc}+/gu, ' ').slice(0, TEXT_LENGTH);
 }
 
 export function authorOf(entry: Author): Author {
@@ -41,8 +41,7 @@ export function authorOf(entry: Author): Author {
 
 /** Oldest first. Anyone who may edit the Split can write here, so what is malformed is passed over. */
 export function readJournal(split: Split | undefined): JournalEntry[] {
-  const entries = parseJson(split?.metadata.annotations?.[JOURNAL_ANNOTATION]);
-  return Array.isArray(entries) ? entries.filter(isEntry) : [];
+  return readJsonItems(entrySchema, split?.metadata.annotations?.[JOURNAL_ANNOTATION]);
 }
 
 /** The annotation for a write that gives `stored` (undefined on creation) this spec. */

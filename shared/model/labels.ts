@@ -18,6 +18,10 @@ export const COPIED_ANNOTATION = `${API_GROUP}/copied`;
 /** On a Split: the changes that have not reached its history yet. */
 export const JOURNAL_ANNOTATION = `${API_GROUP}/journal`;
 
+/** On a Split that the controller made from what it found: the uid of the Service that it made the guess for. */
+export const GUESSED_ANNOTATION = `${API_GROUP}/guessed-for`;
+/** On a Service: a copy of its Split, where a restore from backup could not rely on a route to bring one. */
+export const SPLIT_COPY_ANNOTATION = `${API_GROUP}/split`;
 /** On a Service: "false" opts out; "true" lets a headless one in. */
 export const ENABLED_ANNOTATION = `${API_GROUP}/enabled`;
 /** On a Service that opts out: "true" leaves its routes as they are. */

@@ -7,8 +7,10 @@ const ROUTE_NAME = /^([a-z0-9-]+)(?:\.[a-z0-9-]+)?-trafficsplit$/;
 
 export const LABEL_VALUE_PATTERN = '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$';
 
+const LABEL_VALUE = new RegExp(LABEL_VALUE_PATTERN);
+
 export function isLabelValue(text: string): boolean {
-  return text.length <= DNS_LABEL_LENGTH && new RegExp(LABEL_VALUE_PATTERN).test(text);
+  return text.length <= DNS_LABEL_LENGTH && LABEL_VALUE.test(text);
 }
 
 /** A DNS label that reads like `parts`, and is unique to them through its hash. */

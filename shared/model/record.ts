@@ -2,11 +2,12 @@
  * The record: an annotation on each route that we manage. With it, a route can be rewritten from nothing but itself,
  * which is what lets admission work without a cache.
  */
+import * as v from 'valibot';
 import type { KubeObject } from '../kube/objects.ts';
-import { canonicalJson, isJsonObject, parseJson } from './json.ts';
+import { canonicalJson } from './json.ts';
 import { RECORD_ANNOTATION, ROUTED_LABEL, SERVICE_LABEL } from './labels.ts';
-import type { Decisions, Mirror, Rule, SplitSpec, Sticky } from './split.ts';
-import type { Weights } from './weights.ts';
+import { anyObject, count, flag, labels, object, readJson, texts, version } from './schema.ts';
+import { mirrorSchema, rulesSchema, splitCopySchema, stickySchema, wholeWeights } from './spec.ts';
 
 const RECORD_FORMAT = 1;
 
@@ -14,57 +15,125 @@ const RECORD_FORMAT = 1;
 export const EMPTY_RECORD = '{}';
 
 /** A name by which a destination reaches one version: a subset, a Service or an Upstream. */
-export interface Backend {
-  version: string;
-  name: string;
+const backendFields = {
+  version,
+  name: v.string(),
   /** The plain backend that it stands in for, where a Service has several. */
-  of?: string;
-}
+  of: v.optional(v.string()),
+};
 
-/** A backend of the user's. One that is `gone` is still recognised in routes, but never written. */
-export interface Alias extends Backend {
-  gone?: true;
+/** A backend of the user's. */
+const alias = object({
+  ...backendFields,
+  /** It is still recognised in routes, but never written. */
+  gone: flag,
   /** Where that may differ from the Service's. */
-  namespace?: string;
-}
-
-/** How routes name one Service and its versions. */
-export interface Addressing {
-  /** What we write. */
-  backends: Backend[];
-  aliases?: Alias[];
-  /** Names for the plain Service besides its own, such as its full host name, or `namespace/name` of what fronts it. */
-  plain?: string[];
-  ports?: number[];
-}
-
-/** Enough of a Split to rebuild it. */
-export interface SplitCopy extends Decisions {
-  spec: SplitSpec;
-}
+  namespace: v.optional(v.string()),
+});
 
 /** What one route must do for one Service. */
-export interface Routing extends Addressing {
-  namespace: string;
-  service: string;
+const routingSchema = object({
+  namespace: v.string(),
+  service: v.string(),
+  /** What we write. */
+  backends: v.array(object(backendFields)),
+  aliases: v.optional(v.array(alias)),
+  /** Names for the plain Service besides its own, such as its full host name, or `namespace/name` of what fronts it. */
+  plain: v.optional(texts),
+  ports: v.optional(v.array(count)),
   /** The effective weights; none is 0. */
-  weights: Weights;
+  weights: wholeWeights,
   /** In match order, and only those whose version can serve. */
-  rules?: Rule[];
-  mirror?: Mirror;
-  sticky?: Sticky;
+  rules: v.optional(rulesSchema),
+  mirror: v.optional(mirrorSchema),
+  sticky: v.optional(stickySchema),
   /** The relays that exist and have settled; see `Provider.relays`. */
-  relays?: string[];
+  relays: v.optional(texts),
   /** Hand edits to the weights are left alone. */
-  suspended?: true;
+  suspended: flag,
   /** An order that `rewrite` carries out and then drops: hand the route back, as it was or as it is. */
-  leave?: 'restore' | 'keep';
+  leave: v.optional(v.picklist(['restore', 'keep'])),
   /** An order that `rewrite` carries out and then drops: make the user's pins part of the split. */
-  takeOver?: true;
-  split?: SplitCopy;
+  takeOver: flag,
+  split: v.optional(splitCopySchema),
   /** The Split that this was last changed from. A reader that holds an older one is behind, and must not write. */
-  source?: { uid?: string; generation?: number };
-}
+  source: v.optional(object({ uid: v.optional(v.string()), generation: v.optional(count) })),
+});
+
+/** In the shape of the route's own API. */
+const destination: v.GenericSchema<unknown> = anyObject;
+
+/** A destination list that we rewrote. */
+const slot = object({
+  /** Identifies its rule, by what that matches. */
+  rule: v.string(),
+  original: v.array(destination),
+  /** A fingerprint of what we wrote. */
+  written: v.string(),
+  /** `namespace/service/version` for each version in it. */
+  versions: texts,
+  /** The factor by which the other destinations' weights were multiplied. */
+  scale: v.optional(v.pipe(v.number(), v.minValue(1))),
+  /** What we added to the rule's mirrors. */
+  mirrors: v.optional(v.array(destination)),
+  /** The Set-Cookie values that we added to its destinations. */
+  cookies: v.optional(texts),
+  relayed: v.optional(v.array(object({ relay: destination, members: v.array(destination) }))),
+});
+
+const targetData = object({
+  spec: v.optional(v.unknown()),
+  labels: v.optional(labels),
+  annotations: v.optional(labels),
+});
+
+/** The user's whole original of a script's target. */
+const original = object({
+  data: targetData,
+  /** A fingerprint of the script's output. */
+  output: v.string(),
+  /** That output as it is stored: the API server fills in defaults and drops unknown fields. */
+  written: targetData,
+  /** Until a later generation of this object, any difference from `written` is the API server's doing, not a user's. */
+  until: v.optional(object({ uid: v.string(), generation: count })),
+});
+
+/** What we did to the route as it is stored. Only `rewrite` changes it. */
+const edits = object({
+  slots: v.optional(v.array(slot)),
+  /** Rules that name a version and are the user's. */
+  pins: v.optional(texts),
+  /** Fingerprints of the rules that we added. */
+  added: v.optional(texts),
+  /** For a provider that keeps the user's whole original instead of slots. */
+  original: v.optional(original),
+  /** The destinations as the user spelled them, where `slots` holds them in another notation. */
+  spelled: v.optional<v.GenericSchema<unknown>>(v.array(destination)),
+  /** `|name|name|`: the destination names that the webhook's CEL condition guards while the server is down. */
+  guarded: v.optional(v.string()),
+});
+
+const recordSchema = object({
+  format: v.literal(RECORD_FORMAT),
+  /** Rises with every change to `services`. */
+  serial: count,
+  /** The stored route that `services` was last changed on. By this a copy of the record is told from a change to it. */
+  writtenOn: v.optional(object({ uid: v.string(), resourceVersion: v.string() })),
+  services: v.array(routingSchema),
+  edits,
+});
+
+const newerRecordSchema = object({ format: v.pipe(v.number(), v.gtValue(RECORD_FORMAT)) });
+
+export type RouteRecord = v.InferInput<typeof recordSchema>;
+export type Routing = v.InferInput<typeof routingSchema>;
+export type Backend = Routing['backends'][number];
+export type Alias = v.InferInput<typeof alias>;
+/** How routes name one Service and its versions. */
+export type Addressing = Pick<Routing, 'backends' | 'aliases' | 'plain' | 'ports'>;
+export type Slot = v.InferInput<typeof slot>;
+export type Kept = v.InferInput<typeof original>;
+export type Edits = v.InferInput<typeof edits>;
 
 /** A relay that a list names, and the user's destinations that it replaced. */
 export interface Relayed<Destination = unknown> {
@@ -72,89 +141,25 @@ export interface Relayed<Destination = unknown> {
   members: Destination[];
 }
 
-/** A destination list that we rewrote. */
-export interface Slot {
-  /** Identifies its rule, by what that matches. */
-  rule: string;
-  original: unknown[];
-  /** A fingerprint of what we wrote. */
-  written: string;
-  /** `namespace/service/version` for each version in it. */
-  versions: string[];
-  /** The factor by which the other destinations' weights were multiplied. */
-  scale?: number;
-  /** What we added to the rule's mirrors. */
-  mirrors?: unknown[];
-  /** The Set-Cookie values that we added to its destinations. */
-  cookies?: string[];
-  relayed?: Relayed[];
-}
-
-/** What we did to the route as it is stored. Only `rewrite` changes it. */
-export interface Edits {
-  slots?: Slot[];
-  /** Rules that name a version and are the user's. */
-  pins?: string[];
-  /** Fingerprints of the rules that we added. */
-  added?: string[];
-  /** For a provider that keeps the user's whole original instead of slots. */
-  original?: unknown;
-  /** The destinations as the user spelled them, where `slots` holds them in another notation. */
-  spelled?: unknown;
-  /** `|name|name|`: the destination names that the webhook's CEL condition guards while the server is down. */
-  guarded?: string;
-}
-
-export interface RouteRecord {
-  format: number;
-  /** Rises with every change to `services`, so that an exported copy of the route cannot bring old weights back. */
-  serial: number;
-  services: Routing[];
-  edits: Edits;
-}
-
 export function blankRecord(): RouteRecord {
   return { format: RECORD_FORMAT, serial: 0, services: [], edits: {} };
 }
 
-function isListOf(value: unknown, isItem: (item: Record<string, unknown>) => boolean): boolean {
-  return Array.isArray(value) && value.every((item) => isJsonObject(item) && isItem(item));
-}
-
-function isRouting({ namespace, service, weights, backends }: Record<string, unknown>): boolean {
-  return (
-    typeof namespace === 'string' &&
-    typeof service === 'string' &&
-    isListOf(weights, ({ version, weight }) => typeof version === 'string' && Number.isInteger(weight)) &&
-    isListOf(backends, ({ version, name }) => typeof version === 'string' && typeof name === 'string')
-  );
-}
-
-function isSlot({ original, versions }: Record<string, unknown>): boolean {
-  return isListOf(original, () => true) && Array.isArray(versions);
-}
-
-function parsedRecord(route: KubeObject | undefined): unknown {
-  return parseJson(route?.metadata.annotations?.[RECORD_ANNOTATION]);
-}
-
 /** Undefined if the route has none, or one that is empty, damaged or of another format. */
 export function readRecord(route: KubeObject | undefined): RouteRecord | undefined {
-  const record = parsedRecord(route);
-  const isSound =
-    isJsonObject(record) &&
-    record.format === RECORD_FORMAT &&
-    Number.isInteger(record.serial) &&
-    isListOf(record.services, isRouting) &&
-    isJsonObject(record.edits) &&
-    isListOf(record.edits.slots ?? [], isSlot);
-  return isSound ? (record as unknown as RouteRecord) : undefined;
+  return readJson(recordSchema, route?.metadata.annotations?.[RECORD_ANNOTATION]);
 }
 
 /** A later release wrote the record, so this one must leave the route alone. */
 export function hasNewerRecord(route: KubeObject): boolean {
-  const record = parsedRecord(route);
-  return isJsonObject(record) && typeof record.format === 'number' && record.format > RECORD_FORMAT;
+  return readJson(newerRecordSchema, route.metadata.annotations?.[RECORD_ANNOTATION]) !== undefined;
+}
+
+/** The record that follows `record` on this stored route, with one Service's routing changed. */
+export function nextRecord({ metadata }: KubeObject, record: RouteRecord, changed: Routing): RouteRecord {
+  const { uid, resourceVersion } = metadata;
+  const writtenOn = uid && resourceVersion ? { uid, resourceVersion } : undefined;
+  return { ...withRouting(record, changed), serial: record.serial + 1, writtenOn };
 }
 
 export function hasEmptyRecord(route: KubeObject): boolean {
@@ -188,23 +193,23 @@ export function withRouting(record: RouteRecord, routing: Routing): RouteRecord 
  * admission runs no scripts.
  */
 export function withRecord<T extends KubeObject>(route: T, record: RouteRecord): T {
-  const { labels, annotations } = (record.edits.original === undefined ? route : withoutRecord(route)).metadata;
-  const needsAdmission = labels?.[SERVICE_LABEL] === undefined && record.edits.original === undefined;
+  const { labels: own, annotations } = (record.edits.original === undefined ? route : withoutRecord(route)).metadata;
+  const needsAdmission = own?.[SERVICE_LABEL] === undefined && record.edits.original === undefined;
   const text = record.services.length === 0 ? EMPTY_RECORD : canonicalJson(record);
   return {
     ...route,
     metadata: {
       ...route.metadata,
-      labels: needsAdmission ? { ...labels, [ROUTED_LABEL]: 'true' } : labels,
+      labels: needsAdmission ? { ...own, [ROUTED_LABEL]: 'true' } : own,
       annotations: { ...annotations, [RECORD_ANNOTATION]: text },
     },
   };
 }
 
 export function withoutRecord<T extends KubeObject>(route: T): T {
-  const { [ROUTED_LABEL]: _label, ...labels } = route.metadata.labels ?? {};
+  const { [ROUTED_LABEL]: _label, ...others } = route.metadata.labels ?? {};
   const { [RECORD_ANNOTATION]: _record, ...annotations } = route.metadata.annotations ?? {};
   const orNone = (map: Record<string, string>): typeof map | undefined =>
     Object.keys(map).length > 0 ? map : undefined;
-  return { ...route, metadata: { ...route.metadata, labels: orNone(labels), annotations: orNone(annotations) } };
+  return { ...route, metadata: { ...route.metadata, labels: orNone(others), annotations: orNone(annotations) } };
 }

@@ -10,9 +10,9 @@ export function settle(spec: SplitSpec, weights: Weights): Settled {
   return { weights, basis: basisOf(spec) };
 }
 
-/** Undefined once the spec has been given other weights. */
+/** Undefined once the spec has been given other weights, or has lost the finished ramp that they came from. */
 export function settledInForce(spec: SplitSpec, { settled }: Decisions = {}): Settled | undefined {
-  return settled?.basis === basisOf(spec) ? settled : undefined;
+  return settled?.basis === basisOf(spec) && !(settled.untilRampRemoved && !spec.ramp) ? settled : undefined;
 }
 
 /** The weights that a partial `set` or a new ramp starts from. Undefined while none have been chosen. */

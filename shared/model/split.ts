@@ -1,7 +1,23 @@
 import type { KubeObject, Resource } from '../kube/objects.ts';
-import type { Measured, RampProgress, RampRun, RampSpec } from '../ramp/types.ts';
+import type { Measured, RampProgress } from '../ramp/types.ts';
 import { API_GROUP } from './labels.ts';
 import type { Weights } from './weights.ts';
+import type { Edits } from './record.ts';
+import type { Decisions, Mirror, Rule, SplitSpec, Sticky } from './spec.ts';
+
+export type {
+  Condition,
+  Decisions,
+  Expose,
+  Handover,
+  Match,
+  Mirror,
+  Rule,
+  Settled,
+  SplitSpec,
+  Sticky,
+  Target,
+} from './spec.ts';
 
 export const SPLITS: Resource = {
   group: API_GROUP,
@@ -27,82 +43,6 @@ export const LIMITS = {
   history: 30,
   targets: 8,
 } as const;
-
-/** Has exactly one of `value`, matched literally, and `regex`, an RE2 pattern that must cover the whole value. */
-export interface Condition {
-  name: string;
-  value?: string;
-  regex?: string;
-}
-
-/** All of it must hold. */
-export interface Match {
-  headers?: Condition[];
-  cookies?: Condition[];
-  query?: Condition[];
-  method?: string;
-  /** Whole path segments: `/api` takes `/api` and `/api/x`, not `/apiary`. */
-  pathPrefix?: string;
-}
-
-export interface Rule {
-  name: string;
-  version: string;
-  match: Match;
-}
-
-export interface Mirror {
-  version: string;
-  /** A whole number from 1 to 100. */
-  percent: number;
-}
-
-export interface Sticky {
-  cookie: string;
-  /** Absent: until the browser closes. */
-  ttlSeconds?: number;
-  secure?: boolean;
-  sameSite?: 'Strict' | 'Lax' | 'None';
-  /** Absent: only the host that set it. */
-  domain?: string;
-}
-
-export interface Expose {
-  hosts?: string[];
-  /** `name` or `namespace/name`. */
-  gateways?: string[];
-  entryPoints?: string[];
-  pathPrefix?: string;
-  /** Needed when the Service has several. */
-  port?: number;
-  /** SMI only: replaces the TrafficSplit's root service. */
-  rootHost?: string;
-}
-
-/** An object in the Split's namespace, of a kind that has a script. */
-export interface Target {
-  apiVersion: string;
-  kind: string;
-  name: string;
-}
-
-export interface SplitSpec {
-  /** Absent: imported from the routes, or else all to the oldest Deployment, once that is beyond doubt. */
-  weights?: Weights;
-  /** Changing it puts `weights` in force again after a ramp or a relabel has moved on from them. */
-  epoch?: number;
-  providers?: ProviderName[];
-  failover?: boolean;
-  suspend?: boolean;
-  rules?: Rule[];
-  mirror?: Mirror;
-  sticky?: Sticky;
-  expose?: Expose;
-  /** Gloo only: the Upstream that the versions' Upstreams take their settings from. */
-  upstream?: { name: string; namespace?: string };
-  targets?: Target[];
-  ramp?: RampSpec;
-}
 
 export type Phase = 'Pending' | 'Ready' | 'Degraded' | 'Failed';
 
@@ -131,7 +71,9 @@ export interface VersionStatus {
   deployments?: { name: string; uid?: string }[];
   /** How gateways name it in their metrics: mostly the Services and Upstreams by which routes reach it. */
   backends?: string[];
-  /** When its effective weight last fell to 0. */
+  /** When it was first seen with a ready pod. Absent: long ago, or it has none. */
+  readySince?: string;
+  /** When the last route stopped giving it weight. */
   drainedAt?: string;
 }
 
@@ -153,6 +95,10 @@ export interface RouteStatus {
   controllers?: string[];
   /** Why it bypasses the split, or why a gateway has rejected it. */
   message?: string;
+  /** What it says, where that is not the effective weights. */
+  weights?: Weights;
+  /** What we did to it, kept here too in case its record is lost. Left out where that is long. */
+  edits?: Edits;
 }
 
 /** Something a person should know. Any severity but `Warning` sets the phase of that name. */
@@ -195,25 +141,6 @@ export interface HistoryEntry extends Author {
   state?: DeliberateState;
 }
 
-/** Weights that replace `spec.weights` until that, or `spec.epoch`, changes. */
-export interface Settled {
-  weights: Weights;
-  basis: string;
-}
-
-/** A Deployment that is rolling from one label to another, and the share (of 10000) that follows its ready pods. */
-export interface Handover {
-  deployment: string;
-  weight: number;
-}
-
-/** The decisions in a status that cannot be worked out again. Routes carry a copy, to rebuild a lost Split. */
-export interface Decisions {
-  settled?: Settled;
-  handovers?: Handover[];
-  ramp?: RampRun;
-}
-
 export interface SplitStatus extends Decisions {
   /** Advances only when every write for that generation has been tried. */
   observedGeneration?: number;
@@ -229,6 +156,10 @@ export interface SplitStatus extends Decisions {
   measured?: Measured;
   /** The gate before first adoption has been passed. */
   adopted?: true;
+  /** The decisions were taken from the copy of an earlier Split, which happens once. */
+  restored?: true;
+  /** `uid/fingerprint of the spec` for each object that we generated, by which one that has lost its label is still known. */
+  generated?: string[];
   /** Since when the Service, or every version, has been missing. */
   vacantSince?: string;
   /** The one in force. A server's flag overrides the installed setting, and the plugin cannot see flags. */

@@ -23,7 +23,11 @@ export interface WorkloadStatus {
 
 export type Deployment = KubeObject<WorkloadSpec, WorkloadStatus>;
 export type ReplicaSet = KubeObject<WorkloadSpec, WorkloadStatus>;
-export type Pod = KubeObject<unknown, { phase?: string }>;
+export type Pod = KubeObject<unknown, { phase?: string; conditions?: { type: string; status: string }[] }>;
+
+export function isPodReady({ status }: Pod): boolean {
+  return status?.conditions?.some((one) => one.type === 'Ready' && one.status === 'True') ?? false;
+}
 
 export interface ServicePort {
   name?: string;

@@ -5,6 +5,8 @@ import type { BackendFamily, OwnBackend, Scene } from '../providers/provider.ts'
 import { stringsIn } from '../providers/version-services.ts';
 import type { Survey } from './survey.ts';
 import { ourObjects, type Upkeep, upkeep } from './upkeep.ts';
+import { areBackendsUnlisted, mayHideRoutes } from './unlisted.ts';
+import type { Failure } from './snapshot.ts';
 
 export function isUsersOwn({ addressing }: Survey, name: string): boolean {
   return addressing.aliases?.some((alias) => alias.name === name && !alias.gone) ?? false;
@@ -14,7 +16,7 @@ export function isUsersOwn({ addressing }: Survey, name: string): boolean {
 export function keepBackends(
   scene: Scene,
   surveys: Survey[],
-  wanted: { active: Survey[]; versions: string[]; bridges?: ReadonlyMap<string, Labels> },
+  wanted: { failures: Failure[]; active: Survey[]; versions: string[]; bridges?: ReadonlyMap<string, Labels> },
   now: number,
 ): Map<BackendFamily, Upkeep> {
   const families = new Map<BackendFamily, Upkeep>();
@@ -24,9 +26,13 @@ export function keepBackends(
     const users = surveys.filter(({ provider }) => provider.backends === family);
     const active = users.filter((user) => wanted.active.includes(user));
     const isWanted = ({ version, name }: Backend): boolean =>
-      active.length > 0 && wanted.versions.includes(version) && !isUsersOwn(survey, name);
+      active.length > 0 &&
+      !areBackendsUnlisted(survey) &&
+      wanted.versions.includes(version) &&
+      !isUsersOwn(survey, name);
     const duty = {
-      providers: (active.length > 0 ? active : users).map(({ provider }) => provider.name),
+      provider: (active[0] ?? survey).provider.name,
+      failures: wanted.failures,
       live: ourObjects(scene, [family.kind]),
       wanted: survey.addressing.backends
         .filter(isWanted)
@@ -39,29 +45,36 @@ export function keepBackends(
       namedBy: (route: KubeObject) => family.namedBy(route, scene).filter((name) => !isUsersOwn(survey, name)),
     };
     const kept = upkeep(scene, duty, now);
-    families.set(family, users.some(({ provider }) => provider.listed?.isPartial) ? { ...kept, breaks: [] } : kept);
+    const isPartial = users.some((user) => user.provider.listed?.isPartial || mayHideRoutes(user));
+    families.set(family, isPartial ? { ...kept, breaks: [] } : kept);
   }
   return families;
 }
 
 export function keepRelays(
   scene: Scene,
-  { provider, relays, routes }: Survey,
+  { provider, relays, routes, unlisted }: Survey,
   wanted: KubeObject[],
+  failures: Failure[],
   now: number,
 ): Upkeep {
-  return upkeep(
+  const kept = upkeep(
     scene,
     {
-      providers: [provider.name],
+      provider: provider.name,
+      failures,
       live: relays,
       holdsWeights: true,
       wanted: wanted.map(({ metadata }) => ({ name: metadata.name, version: '' })),
-      build: () => wanted.map((object) => ({ object, holds: [object.metadata.name] })),
+      build: (names) =>
+        wanted
+          .filter(({ metadata }) => names.some(({ name }) => name === metadata.name))
+          .map((object) => ({ object, holds: [object.metadata.name] })),
       routes,
       routeKinds: provider.routeKinds,
       namedBy: (route) => stringsIn(route.spec),
     },
     now,
   );
+  return unlisted.length > 0 ? { ...kept, breaks: [] } : kept;
 }

@@ -4,6 +4,7 @@ import { carriesSplit, type Finding, type ProviderName, type RouteStatus } from 
 import type { Scene, Usage } from '../providers/provider.ts';
 import { describe } from './ownership.ts';
 import type { Sighting, Survey } from './survey.ts';
+import type { Edits } from '../model/record.ts';
 
 function statusOf(provider: ProviderName, route: KubeObject, usage: Usage | undefined): Omit<RouteStatus, 'role'> {
   return {
@@ -18,12 +19,33 @@ function statusOf(provider: ProviderName, route: KubeObject, usage: Usage | unde
   };
 }
 
-/** A route that we mean to adopt is not listed until it is written: it carries nothing yet. */
-export function sightingStatus(provider: ProviderName, sighting: Sighting, isWritten: boolean): RouteStatus[] {
-  const { role, route, usage, refusal, stored } = sighting;
-  if (!role || (role === 'adopted' && !stored && !isWritten)) return [];
+/** Far more than an ordinary route needs, and small enough that a status with many routes stays within etcd's limit. */
+const MOST_EDITS_BYTES = 16 * 1024;
+
+/** The part of a route's edits that concerns this Service, and that a lost record cannot be rebuilt without. */
+function editsWorthKeeping(
+  { slots, guarded: _derived, ...edits }: Edits,
+  { namespace, name }: Scene,
+): Edits | undefined {
+  const kept = {
+    ...edits,
+    slots: slots?.filter(({ versions }) => versions.some((one) => one.startsWith(`${namespace}/${name}/`))),
+  };
+  return JSON.stringify(kept).length <= MOST_EDITS_BYTES ? kept : undefined;
+}
+
+/** `written` are its edits if it follows the split. A route that we mean to adopt is not listed before that. */
+export function sightingStatus(
+  provider: ProviderName,
+  sighting: Sighting,
+  scene: Scene,
+  written: Edits | undefined,
+): RouteStatus | undefined {
+  const { role, route, usage, refusal, stored, record, isRecordLost } = sighting;
+  if (!role || (role === 'adopted' && !stored && !isRecordLost && !written)) return undefined;
   const status = statusOf(provider, route, role === 'pinned' ? { ...usage, obstacle: undefined } : usage);
-  return [{ ...status, role, message: refusal ?? status.message }];
+  const edits = role === 'adopted' ? editsWorthKeeping(written ?? record.edits, scene) : undefined;
+  return { ...status, role, message: refusal ?? status.message, edits };
 }
 
 export function generatedStatus(provider: ProviderName, route: KubeObject, usage: Usage | undefined): RouteStatus {

@@ -1,7 +1,7 @@
 /** What the routes should say, given what is wanted and which versions can serve. */
 import type { Finding, SplitSpec, VersionStatus } from '../model/split.ts';
 import { aboveZero, combined, compareText, everythingTo, scaledTo, totalOf, type Weights } from '../model/weights.ts';
-import { unreadinessOf, type Version } from './versions.ts';
+import type { Version } from './versions.ts';
 
 export interface EffectiveInput {
   wanted: Weights;
@@ -10,6 +10,7 @@ export interface EffectiveInput {
   /** What the routes say now. */
   current: Weights | undefined;
   previous: VersionStatus[];
+  whyUnready(version: string): string;
 }
 
 export interface Effective {
@@ -67,7 +68,7 @@ export function effectiveOf(input: EffectiveInput): Effective {
     return {
       severity: 'Degraded',
       reason: version ? 'VersionUnready' : 'VersionMissing',
-      message: `Version ${name} ${unreadinessOf(version)}. ${consequence}.`,
+      message: `Version ${name} ${input.whyUnready(name)}. ${consequence}.`,
     };
   });
   return { weights, unable, findings };

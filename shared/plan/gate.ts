@@ -3,7 +3,8 @@ import { uniqueBy } from '../model/json.ts';
 import { type Finding, LIMITS } from '../model/split.ts';
 import { aboveZero, everythingTo, formatWeights, simplest, type Weights } from '../model/weights.ts';
 import type { Survey } from './survey.ts';
-import { type Stray, unreadinessOf, type Version } from './versions.ts';
+import { type Stray, type Version } from './versions.ts';
+import type { Scene } from '../providers/provider.ts';
 
 const STRAYS_NAMED = 5;
 
@@ -12,11 +13,16 @@ export interface FirstSight {
   finding?: Finding;
 }
 
-/** The routes' own ratios; else all to the oldest Deployment, once every workload behind the Service has opted in. */
-export function firstSight(name: string, surveys: Survey[], versions: Version[], strays: Stray[]): FirstSight {
+/** The ratios in the routes of the Service's own namespace; else all to the oldest Deployment, once every workload behind the Service has opted in. */
+export function firstSight(
+  { namespace, name }: Scene,
+  surveys: Survey[],
+  versions: Version[],
+  strays: Stray[],
+): FirstSight {
   const found = surveys.flatMap(({ sightings }) =>
     sightings
-      .filter(({ role }) => role === 'adopted')
+      .filter(({ role, route }) => role === 'adopted' && route.metadata.namespace === namespace)
       .flatMap(({ route, usage, stored }) =>
         (stored ? [stored.weights] : usage.splits).map((ratios) => ({
           route: `${route.kind}/${route.metadata.name}`,
@@ -59,10 +65,10 @@ export function strayFindings(strays: Stray[], versionLabel: string, isAdopted: 
   ];
 }
 
-export function unreadyFindings(unable: string[], versions: Version[]): Finding[] {
+export function unreadyFindings(unable: string[], whyUnready: (version: string) => string): Finding[] {
   return unable.map((name) => ({
     severity: 'Pending',
     reason: 'WaitingForVersion',
-    message: `Version ${name} has weight but ${unreadinessOf(versions.find((one) => one.name === name))}. The routes stay untouched until it is ready.`,
+    message: `Version ${name} has weight but ${whyUnready(name)}. The routes stay untouched until it is ready.`,
   }));
 }

@@ -14,6 +14,7 @@ import { formatWeights, sameShares, simplest, type Weights } from '../model/weig
 import { isActive } from '../ramp/spec.ts';
 import { isoTime } from './snapshot.ts';
 import type { Note } from './wanted.ts';
+import { notAfter } from '../model/time.ts';
 
 export type History = Pick<SplitStatus, 'history' | 'revision' | 'recordedGeneration'>;
 
@@ -84,7 +85,7 @@ function specChanges(split: Split, asked: Weights | undefined, now: number): Omi
     ];
     const change = {
       ...authorOf(entry),
-      time: entry.time,
+      time: notAfter(entry.time, now),
       type: 'change' as const,
       generation: entry.generation,
       summary: parts.join(', ') || RAMP_REQUESTS.get(authorOf(entry).command) || 'other settings changed',
@@ -115,15 +116,25 @@ export function failoverNotes(before: SplitStatus | undefined, after: SplitStatu
     : [];
 }
 
+/** What people did and can return to is counted apart from what merely happened, so that a flapping version cannot push it out. */
+function trimmed(entries: HistoryEntry[]): HistoryEntry[] {
+  const isDeliberate = ({ type, state }: HistoryEntry): boolean => type === 'change' || state !== undefined;
+  const limits = { count: LIMITS.history, bytes: HISTORY_BYTES };
+  return [
+    ...newestWithin(entries.filter(isDeliberate), limits),
+    ...newestWithin(
+      entries.filter((entry) => !isDeliberate(entry)),
+      limits,
+    ),
+  ].sort((a, b) => a.revision - b.revision);
+}
+
 export function historyOf(split: Split, asked: Weights | undefined, notes: Note[], now: number): History {
   const { history = [], revision = 0 } = split.status ?? {};
   const entries = [...specChanges(split, asked, now), ...notes.map((note) => ({ ...note, time: isoTime(now) }))];
   const added = entries.map((entry, index) => ({ ...entry, revision: revision + index + 1 }));
   return {
-    history:
-      added.length > 0
-        ? newestWithin([...history, ...added], { count: LIMITS.history, bytes: HISTORY_BYTES })
-        : history,
+    history: added.length > 0 ? trimmed([...history, ...added]) : history,
     revision: revision + added.length,
     recordedGeneration: split.metadata.generation ?? 1,
   };

@@ -9,30 +9,45 @@ import { failureFindings } from './manage.ts';
 import { ramped } from './ramp.ts';
 import { hasOurMarks, release } from './release.ts';
 import { markSuspended } from './route-changes.ts';
-import { currentWeights, rememberedDecisions, type Situation } from './situation.ts';
+import { currentWeights, type Situation } from './situation.ts';
 import { exceptFailed, isoTime, type Plan, statusChange } from './snapshot.ts';
 import { trafficText, verdictOf, versionStatuses } from './status.ts';
+import { notAfter } from '../model/time.ts';
+import { isPodReady, labelOf } from '../model/workloads.ts';
+import { copyOf, isBeingRestored, remembered } from './restore.ts';
+import { hiddenRoutes, unlistedFindings } from './unlisted.ts';
+import { formerDeployments, type Stray } from './versions.ts';
+
+export function isVacant({ scene, versions }: Situation): boolean {
+  return !scene.service || versions.length === 0;
+}
 
 function idleStatus(situation: Situation, split: Split, found: Finding[], effective: Weights): SplitStatus {
-  const { versions, snapshot, now } = situation;
-  const remembered = rememberedDecisions(situation, split);
-  const asked = settledWeights(split.spec, remembered);
-  const ramp = ramped(situation, split, { weights: asked, asked, decisions: remembered, notes: [] });
+  const { now } = situation;
+  const { decisions: earlier, restored } = remembered(situation, split);
+  const asked = settledWeights(split.spec, earlier);
+  const ramp = ramped(situation, split, { weights: asked, asked, decisions: earlier, notes: [] });
   const { decisions, weights: wanted, live, notes } = ramp;
-  const findings = [...found, ...failureFindings(snapshot.failures ?? [], false)];
+  const findings = [...found, ...failureFindings(situation, false)];
   // A relabel that happens meanwhile is recognised later by the Deployments that each version had.
-  const statuses = versionStatuses(split, { versions, wanted: wanted ?? [], effective, unable: [] }, now).map(
-    (one) => ({
-      ...one,
-      deployments: one.deployments ?? split.status?.versions?.find(({ name }) => name === one.name)?.deployments,
-    }),
-  );
+  const stored = split.status?.versions ?? [];
+  const traffic = {
+    wanted: wanted ?? [],
+    effective,
+    unable: [],
+    alsoListed: isVacant(situation) ? stored.map(({ name }) => name) : [],
+  };
+  const statuses = versionStatuses(situation, split, traffic).map((one) => ({
+    ...one,
+    deployments: one.deployments ?? stored.find(({ name }) => name === one.name)?.deployments,
+  }));
   return {
     ...split.status,
     ...decisions,
     ...live,
     ...verdictOf(split, findings, false, now),
     ...historyOf(split, asked, notes, now),
+    restored,
     versions: statuses,
     traffic: trafficText(effective),
   };
@@ -40,7 +55,7 @@ function idleStatus(situation: Situation, split: Split, found: Finding[], effect
 
 export function suspend(situation: Situation, split: Split): Plan {
   const { scene, surveys } = situation;
-  const copy = { spec: split.spec, ...rememberedDecisions(situation, split) };
+  const copy = copyOf(split, remembered(situation, split).decisions, scene);
   const marks = surveys.flatMap(({ provider, sightings, generated }) =>
     [...sightings.filter(({ isUntouchable }) => !isUntouchable).map(({ route }) => route), ...generated].flatMap(
       (route) => markSuspended(route, scene, provider.name, copy),
@@ -61,35 +76,100 @@ export interface Departure {
   leave: 'restore' | 'keep';
   /** Why, as a sentence. */
   cause: Pick<Finding, 'reason' | 'message'>;
+  /** The Split stays, so that its weights return with the Service and its versions. */
+  mayReturn?: boolean;
 }
 
-export function depart(situation: Situation, split: Split | undefined, { leave, cause }: Departure): Plan {
-  const { scene, surveys, now } = situation;
-  const { findings, isDone, wakeAt, ...planned } = release(scene, surveys, leave, now);
+export function depart(situation: Situation, split: Split | undefined, { leave, cause, mayReturn }: Departure): Plan {
+  const { findings, isDone, wakeAt, ...planned } = release(situation, leave);
   const changes = exceptFailed(planned.changes, situation.snapshot.failures);
   if (!split || changes.length > 0) return { changes, wakeAt };
-  if (isDone && isDisposable(split)) return { changes: [{ action: 'delete', before: split, providers: [] }] };
+  const hidden = hiddenRoutes(situation.surveys, split.status?.routes);
+  if (isDone && !mayReturn && hidden.length === 0 && isDisposable(split))
+    return { changes: [{ action: 'delete', before: split }] };
   const draining = wakeAt === undefined ? '' : ' The routes are released; what we generated goes after the drain time.';
   const finding: Finding = { severity: 'Pending', reason: cause.reason, message: `${cause.message}${draining}` };
-  const status = { ...idleStatus(situation, split, [finding, ...findings], []), routes: undefined, adopted: undefined };
+  const unlisted = situation.surveys.flatMap((survey) =>
+    unlistedFindings(survey, { hidden, isUsed: false, isWaiting: false }),
+  );
+  const status = {
+    ...idleStatus(situation, split, [finding, ...findings, ...unlisted], []),
+    routes: hidden.length > 0 ? hidden : undefined,
+    adopted: undefined,
+    generated: undefined,
+  };
   return { changes: statusChange(split, status), wakeAt };
+}
+
+function causeOfVacancy({ scene, snapshot }: Situation): Departure['cause'] {
+  const { name, service, settings } = scene;
+  if (!service) return { reason: 'ServiceMissing', message: `Service ${name} does not exist.` };
+  const unselected = (snapshot.unselected ?? []).map(({ metadata }) => metadata.name).join(', ');
+  const message = unselected
+    ? `The selector of Service ${name} no longer matches the pods of Deployment ${unselected}. Mend the selector, or their labels.`
+    : `Service ${name} selects no Deployment labelled ${settings.versionLabel}.`;
+  return { reason: 'NoVersions', message };
+}
+
+/** Something is left that the weights could return to, and they are more than a new guess would give. */
+function mayReturn({ scene, snapshot }: Situation, split: Split | undefined): boolean {
+  const isChosen = (split?.metadata.generation ?? 1) > 1 || (split?.status?.versions ?? []).length > 1;
+  return isChosen && (scene.service !== undefined || (snapshot.unselected ?? []).length > 0);
+}
+
+/** The versions have lost their label, or are gone, and only pods that no backend of ours selects can answer. */
+export function hasOnlyUnlabelledPods({ snapshot, versions, strays, scene }: Situation): boolean {
+  const { versionLabel } = scene.settings;
+  if (!snapshot.pods.some((pod) => isPodReady(pod) && labelOf(pod.metadata.labels, versionLabel) === undefined))
+    return false;
+  if (versions.every(({ deployments }) => deployments.length === 0))
+    return versions.every(({ podSets }) => podSets.every(({ owner }) => owner));
+  const former = (snapshot.split?.status?.versions ?? []).flatMap(({ name }) => formerDeployments(snapshot, name));
+  const isFormer = ({ workload }: Stray): boolean =>
+    former.some(({ metadata }) => workload === `Deployment/${metadata.name}`);
+  return versions.every(({ ready }) => ready === 0) && strays.some(isFormer);
+}
+
+export function handBack(situation: Situation, split: Split | undefined): Plan {
+  const { name, settings } = situation.scene;
+  const cause = {
+    reason: 'NoVersions',
+    message: `The only ready pods of Service ${name} lack the label ${settings.versionLabel}.`,
+  };
+  return depart(situation, split, { leave: 'restore', cause, mayReturn: mayReturn(situation, split) });
 }
 
 /** The Service or its last version is gone. It may be in the middle of being replaced, so nothing changes at first. */
 export function vacate(situation: Situation, split: Split | undefined): Plan {
   const { scene, surveys, snapshot, now } = situation;
-  const { name, service, settings } = scene;
-  const cause = service
-    ? { reason: 'NoVersions', message: `Service ${name} selects no Deployment labelled ${settings.versionLabel}.` }
-    : { reason: 'ServiceMissing', message: `Service ${name} does not exist.` };
-  // With no status to note the time in, a Split that went along with the Service is waited for from its own deletion.
-  const since = split ? Date.parse(split.status?.vacantSince ?? isoTime(now)) : (snapshot.splitDeletedAt ?? -Infinity);
-  const releaseAt = since + settings.drainTimeMs;
-  const isWorthHolding = hasOurMarks(scene, surveys) || (split !== undefined && isDisposable(split));
-  if (!isWorthHolding || now >= releaseAt) return depart(situation, split, { leave: 'restore', cause });
-  if (!split) return { changes: [], wakeAt: releaseAt };
-  const message = `${cause.message} The routes are released if that lasts ${formatDuration(settings.drainTimeMs)}.`;
-  const finding: Finding = { severity: split.status?.adopted ? 'Degraded' : 'Pending', reason: cause.reason, message };
-  const status = idleStatus(situation, split, [finding], currentWeights(situation, split) ?? []);
-  return { changes: statusChange(split, { ...status, vacantSince: isoTime(since) }), wakeAt: releaseAt };
+  const { drainTimeMs } = scene.settings;
+  const cause = causeOfVacancy(situation);
+  const departure = { leave: 'restore', cause, mayReturn: mayReturn(situation, split) } as const;
+  if (!split) {
+    // With no status to note the time in, a Split that went along with the Service is waited for from its own deletion.
+    const releaseAt = (snapshot.splitDeletedAt ?? -Infinity) + drainTimeMs;
+    if (isBeingRestored(situation)) return { changes: [] };
+    return hasOurMarks(scene, surveys) && now < releaseAt
+      ? { changes: [], wakeAt: releaseAt }
+      : depart(situation, split, departure);
+  }
+
+  const hold = (message: string): SplitStatus => {
+    const finding: Finding = {
+      severity: split.status?.adopted ? 'Degraded' : 'Pending',
+      reason: cause.reason,
+      message,
+    };
+    return idleStatus(situation, split, [finding], currentWeights(situation, split) ?? []);
+  };
+  // A Split that has never had a version came before them, as in a restore, and they may take any time to follow.
+  if (!split.status?.versions?.some(({ deployments }) => deployments))
+    return { changes: statusChange(split, hold(cause.message)) };
+
+  const since = notAfter(split.status.vacantSince ?? isoTime(now), now);
+  const releaseAt = Date.parse(since) + drainTimeMs;
+  if (now >= releaseAt || !(hasOurMarks(scene, surveys) || isDisposable(split)))
+    return depart(situation, split, departure);
+  const status = hold(`${cause.message} The routes are released if that lasts ${formatDuration(drainTimeMs)}.`);
+  return { changes: statusChange(split, { ...status, vacantSince: since }), wakeAt: releaseAt };
 }

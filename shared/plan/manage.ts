@@ -1,60 +1,27 @@
 /** The plan for a Split whose Service is there, with at least one version. */
+import { identityOf } from '../kube/objects.ts';
 import { sameJson } from '../model/json.ts';
-import { inMatchOrder, ruleFault } from '../model/rules.ts';
-import type { Decisions, Finding, Split, SplitStatus } from '../model/split.ts';
-import { LIMITS } from '../model/split.ts';
-import type { Weights } from '../model/weights.ts';
+import { carriesSplit, type Finding, LIMITS, type Split, type SplitStatus } from '../model/split.ts';
+import { formatWeights, type Weights } from '../model/weights.ts';
 import { coverageFindings, routeFindings } from './coverage.ts';
-import { type Effective, effectiveOf, isReady } from './effective.ts';
+import type { Effective } from './effective.ts';
 import { firstSight, strayFindings, unreadyFindings } from './gate.ts';
+import { bridgesOf } from './handover.ts';
 import { failoverNotes, historyOf, wantedIn } from './history.ts';
-import { type Needs, needsOf } from './needs.ts';
+import { type Needs, needsOf, withOutgoing } from './needs.ts';
+import { generatedAfter } from './ownership.ts';
 import { conditionsAhead, type Ramped, ramped } from './ramp.ts';
-import { bridgesOf, followPods } from './relabel.ts';
-import { currentWeights, rememberedDecisions, type Situation } from './situation.ts';
-import { earliest, type Failure, type Plan, statusChange } from './snapshot.ts';
+import { oldPodFindings } from './relabel.ts';
+import { copyOnService, isGuess, remembered } from './restore.ts';
+import { currentWeights, type Situation } from './situation.ts';
+import { type Change, earliest, exceptFailed, hasFailed, type Plan, statusChange } from './snapshot.ts';
 import { trafficText, verdictOf, versionStatuses, versionsAhead } from './status.ts';
-import { type Course, type Steering, steer } from './steer.ts';
+import { type Steering, steer } from './steer.ts';
 import { backendsOf } from './survey.ts';
-import { unreadinessOf, type Version } from './versions.ts';
+import { aimOf } from './target.ts';
+import type { Target } from './timing.ts';
+import { unreadinessOf, type Version, whyUnready } from './versions.ts';
 import { decisionsOf, wantedOf } from './wanted.ts';
-
-/** Rules and a mirror take part only while they are sound and their version can serve. */
-function courseOf(situation: Situation, split: Split, weights: Weights, decisions: Decisions): [Course, Finding[]] {
-  const { versions, scene } = situation;
-  const { spec, metadata } = split;
-  const findings: Finding[] = [];
-  const canServe = (what: string, name: string): boolean => {
-    if (isReady(name, versions)) return true;
-    const why = unreadinessOf(versions.find((version) => version.name === name));
-    findings.push({
-      severity: 'Degraded',
-      reason: 'TargetUnready',
-      message: `${what} is left out while version ${name} ${why}.`,
-    });
-    return false;
-  };
-  const rules = inMatchOrder(spec.rules ?? []).filter((rule) => {
-    const fault = ruleFault(rule);
-    if (fault)
-      findings.push({
-        severity: 'Degraded',
-        reason: 'InvalidRule',
-        message: `Rule ${rule.name} is left out: ${fault}.`,
-      });
-    return !fault && canServe(`Rule ${rule.name}`, rule.version);
-  });
-  const course = {
-    weights,
-    rules: rules.length > 0 ? rules : undefined,
-    mirror: spec.mirror && canServe('The mirror', spec.mirror.version) ? spec.mirror : undefined,
-    sticky: spec.sticky,
-    split: { spec, ...decisions },
-    source: { uid: metadata.uid, generation: metadata.generation },
-    takeOver: scene.takeOver,
-  };
-  return [course, findings];
-}
 
 function versionFindings(versions: Version[], unable: string[]): Finding[] {
   const refused = versions
@@ -71,111 +38,131 @@ function versionFindings(versions: Version[], unable: string[]): Finding[] {
   return [...refused, { severity: 'Warning', reason: 'TooManyVersions', message }];
 }
 
-export function failureFindings(failures: Failure[], isAnyFollowing: boolean): Finding[] {
-  return failures.map(({ providers, message }) => ({
-    severity: isAnyFollowing ? 'Degraded' : 'Failed',
+/** A write that no traffic of this Service depends on is only worth a warning. */
+export function failureFindings({ snapshot, scene, surveys }: Situation, isAnyFollowing: boolean): Finding[] {
+  const foreign = surveys
+    .flatMap(({ sightings }) => sightings)
+    .filter(({ route, role }) => role !== 'adopted' && route.metadata.namespace !== scene.namespace)
+    .map(({ route }) => route);
+  const harmless = [...foreign, ...(scene.service ? [scene.service] : [])].map(identityOf);
+  const severity = isAnyFollowing ? 'Degraded' : 'Failed';
+  return (snapshot.failures ?? []).map(({ object, provider, message }) => ({
+    severity: harmless.includes(object) ? 'Warning' : severity,
     reason: 'WriteFailed',
-    message: providers.length > 0 ? `${providers.join(', ')}: ${message}` : message,
-    provider: providers[0],
+    message: provider ? `${provider}: ${message}` : message,
+    provider,
   }));
 }
 
-function steeringFindings(
-  { scene, surveys, snapshot }: Situation,
-  steering: Steering,
-  isOpen: boolean,
-  uncovered?: string,
-): Finding[] {
-  const { routes, following, stuck } = steering;
-  const isBlocked = isOpen && following.length === 0 && stuck.length > 0;
+function steeringFindings(situation: Situation, steering: Steering, isOpen: boolean, uncovered?: string): Finding[] {
+  const { scene, surveys } = situation;
+  const { routes, weights, isAnyStuck } = steering;
+  const isBlocked = isOpen && !weights && isAnyStuck;
   const found = steering.findings.map((finding) =>
     isBlocked && finding.reason === 'NameTaken' ? { ...finding, severity: 'Failed' as const } : finding,
   );
+  const lagging = routes.flatMap(({ kind, name, provider, weights: said }): Finding[] =>
+    said
+      ? [
+          {
+            severity: 'Degraded',
+            reason: 'RouteDiffers',
+            message: `${kind}/${name} says ${formatWeights(said)}.`,
+            provider,
+          },
+        ]
+      : [],
+  );
   return [
-    ...failureFindings(snapshot.failures ?? [], following.length > 0),
+    ...failureFindings(situation, weights !== undefined),
     ...found,
+    ...lagging,
     ...routeFindings(routes, scene),
-    ...(isOpen && stuck.length === 0 ? coverageFindings(scene, surveys, routes, uncovered) : []),
+    ...(isOpen && !isAnyStuck ? coverageFindings(scene, surveys, routes, uncovered) : []),
   ];
 }
 
 /** What stands between a Split and its first adoption. Afterwards the same things are only worth a word. */
 function gateFindings(
-  { strays, versions, scene }: Situation,
+  { strays, versions, scene, snapshot }: Situation,
   effective: Effective | undefined,
   isAdopted: boolean,
 ): Finding[] {
+  const why = (name: string): string => whyUnready(snapshot, versions, name);
   return [
     ...strayFindings(strays, scene.settings.versionLabel, isAdopted),
-    ...(isAdopted ? (effective?.findings ?? []) : unreadyFindings(effective?.unable ?? [], versions)),
+    ...(isAdopted ? (effective?.findings ?? []) : unreadyFindings(effective?.unable ?? [], why)),
   ];
 }
 
 interface Intent {
   wanted: Ramped;
+  restored?: true;
   /** Undefined while no weights have been chosen. */
   effective: Effective | undefined;
   isAdopted: boolean;
-  /** Undefined while the gate is shut. */
-  course: Course | undefined;
+  /** Undefined until first adoption is safe. */
+  target: Target | undefined;
   findings: Finding[];
 }
 
 function intentOf(situation: Situation, split: Split): Intent {
   const { scene, surveys, versions, strays, recorded } = situation;
   const { spec, status: stored = {} } = split;
-  const { versions: previous = [] } = stored;
-  const current = currentWeights(situation, split);
   const isAdopted = stored.adopted === true || recorded.length > 0;
-
-  const first = spec.weights ? {} : firstSight(scene.name, surveys, versions, strays);
-  const fallback = (isAdopted ? (wantedIn(stored) ?? current) : undefined) ?? first.weights;
-  const remembered = rememberedDecisions(situation, split);
-  const wanted = ramped(situation, split, wantedOf({ spec, decisions: remembered, versions, previous, fallback }));
-  const following = wanted.weights && followPods(wanted.weights, wanted.decisions.handovers ?? [], versions);
-  const effective = following && effectiveOf({ wanted: following, spec, versions, current, previous });
+  const first = spec.weights ? {} : firstSight(scene, surveys, versions, strays);
+  const fallback = (isAdopted ? (wantedIn(stored) ?? currentWeights(situation, split)) : undefined) ?? first.weights;
+  const { decisions, restored } = remembered(situation, split);
+  const wanted = ramped(situation, split, wantedOf(situation, split, decisions, fallback));
+  const aim = wanted.weights && aimOf(situation, split, wanted.weights, wanted.decisions);
 
   const gate = [
-    ...(!effective && first.finding ? [first.finding] : []),
-    ...gateFindings(situation, effective, isAdopted),
+    ...(!aim && first.finding ? [first.finding] : []),
+    ...gateFindings(situation, aim?.effective, isAdopted),
   ];
-  const isOpen = effective !== undefined && !gate.some(({ severity }) => severity === 'Pending');
-  const [course, findings] = isOpen ? courseOf(situation, split, effective.weights, wanted.decisions) : [undefined, []];
-  return { wanted, effective, isAdopted, course, findings: [...gate, ...findings, ...wanted.findings] };
+  const open = gate.some(({ severity }) => severity === 'Pending') ? undefined : aim;
+  const oldPods = oldPodFindings(wanted.weights ?? [], versions, scene.namespace);
+  const findings = [...gate, ...(open?.findings ?? []), ...oldPods, ...wanted.findings];
+  return { wanted, restored, effective: aim?.effective, isAdopted, target: open?.target, findings };
+}
+
+/** What the routes say where none follows: what the first of them says. */
+function heldWeights(situation: Situation, split: Split, { isAdopted }: Intent, { isAnyStuck }: Steering): Weights {
+  return (isAdopted && isAnyStuck ? currentWeights(situation, split) : undefined) ?? [];
 }
 
 function statusOf(situation: Situation, split: Split, intent: Intent, needs: Needs, steering: Steering): SplitStatus {
-  const { versions, now } = situation;
-  const { wanted, effective, isAdopted, course } = intent;
-  const isFollowed = steering.following.length > 0;
-  const isHeld = isAdopted && steering.stuck.length > 0;
-  const inRoutes = (isFollowed ? course?.weights : isHeld && currentWeights(situation, split)) || [];
+  const { scene, versions, now } = situation;
+  const { wanted, effective, isAdopted, target } = intent;
+  const isFollowed = steering.weights !== undefined;
+  const inRoutes = steering.weights ?? heldWeights(situation, split, intent, steering);
   const unable = effective?.unable ?? [];
   const findings = [
     ...intent.findings,
     ...needs.findings,
-    ...steeringFindings(situation, steering, course !== undefined, needs.uncovered),
+    ...steeringFindings(situation, steering, target !== undefined, needs.uncovered),
     ...versionFindings(versions, unable),
   ];
-  const backends = backendsOf(situation.surveys);
   const traffic = {
-    versions,
-    backends,
+    backends: backendsOf(situation.surveys),
     wanted: wanted.weights ?? [],
     effective: inRoutes,
     unable: isAdopted ? unable : [],
+    stillNamed: steering.routes.flatMap(({ weights = [] }) => weights.map(({ version }) => version)),
   };
   const status: SplitStatus = {
     ...split.status,
     ...wanted.decisions,
     ...wanted.live,
-    ...verdictOf(split, findings, isFollowed && steering.stuck.length === 0, now),
-    versions: versionStatuses(split, traffic, now),
+    ...verdictOf(split, findings, isFollowed && !steering.isAnyStuck, now),
+    versions: versionStatuses(situation, split, traffic),
     traffic: trafficText(inRoutes),
     routes: steering.routes.length > 0 ? steering.routes : undefined,
     adopted: isAdopted || isFollowed ? true : undefined,
+    restored: intent.restored,
+    generated: generatedAfter(scene, steering.changes, split.status?.generated),
     vacantSince: undefined,
-    drainTimeMs: situation.scene.settings.drainTimeMs,
+    drainTimeMs: scene.settings.drainTimeMs,
   };
   return {
     ...status,
@@ -183,32 +170,73 @@ function statusOf(situation: Situation, split: Split, intent: Intent, needs: Nee
   };
 }
 
+/** What must be remembered while the routes are yet to be written. It claims nothing about them. */
+function statusAhead(
+  situation: Situation,
+  split: Split,
+  { wanted, restored }: Intent,
+  isDecisionNew: boolean,
+): SplitStatus {
+  const { scene, now } = situation;
+  const observed = {
+    ...split.status,
+    versions: versionsAhead(situation, split),
+    generated: generatedAfter(scene, [], split.status?.generated),
+  };
+  if (!isDecisionNew) return observed;
+  return {
+    ...observed,
+    ...wanted.decisions,
+    ...wanted.live,
+    ...historyOf(split, wanted.asked, wanted.notes, now),
+    restored,
+    conditions: conditionsAhead(split.status ?? {}, wanted, now),
+  };
+}
+
+/** See `copyOnService`. A ramp could run again on a generated route before the user's is restored, so it needs one too. */
+function backupOf(
+  { scene, snapshot }: Situation,
+  split: Split,
+  { target, wanted }: Intent,
+  { routes }: Steering,
+): Change[] {
+  const copy = target?.course.split;
+  if (!copy) return [];
+  const local = routes.filter((route) => carriesSplit(route) && route.namespace === scene.namespace);
+  const isNeeded =
+    !isGuess(split, scene) &&
+    local.some(({ role }) => role === 'generated') &&
+    (wanted.decisions.ramp !== undefined || !local.some(({ role }) => role === 'adopted'));
+  return exceptFailed(
+    copyOnService(scene, isNeeded ? { uid: split.metadata.uid, split: copy } : undefined),
+    snapshot.failures,
+  );
+}
+
 export function manage(situation: Situation, split: Split): Plan {
   const { snapshot, scene, surveys, versions, now } = situation;
+  const { failures = [] } = snapshot;
   const intent = intentOf(situation, split);
-  const { wanted, course } = intent;
+  const { wanted, target } = intent;
   const needs = needsOf(scene, surveys);
-  const failed = (snapshot.failures ?? []).flatMap(({ providers }) => providers);
-  const bridges = bridgesOf(wanted.decisions.handovers ?? [], versions, snapshot);
-  const steering = steer({ scene, surveys, needs, versions, bridges, course, failed, now });
+  const bridges = bridgesOf(situation, wanted.decisions.handovers ?? []);
+  const helm = { scene, surveys, needs, versions, bridges, target, known: split.status?.routes, failures, now };
+  const first = steer(helm);
+  const steering = first.isReplacementStuck ? steer({ ...helm, needs: withOutgoing(needs, scene, surveys) }) : first;
+  const { changes, backends, isSettling } = steering;
   const wakeAt = earliest([steering.wakeAt, wanted.wakeAt]);
 
   // A decision is stored before any route shows it, so that a crash between the two neither loses nor repeats it.
-  const isDecisionNew = !sameJson(wanted.decisions, decisionsOf(split.status));
-  if (isDecisionNew && (steering.changes.length > 0 || steering.isSettling)) {
-    const ahead = {
-      ...split.status,
-      ...wanted.decisions,
-      ...wanted.live,
-      ...historyOf(split, wanted.asked, wanted.notes, now),
-      versions: versionsAhead(split, versions, now),
-      conditions: conditionsAhead(split.status ?? {}, wanted, now),
-    };
-    return { changes: statusChange(split, ahead), wakeAt, isWaiting: true };
-  }
-  if (steering.isSettling) return { changes: steering.changes, wakeAt, isWaiting: true };
-  return {
-    changes: [...steering.changes, ...statusChange(split, statusOf(situation, split, intent, needs, steering))],
-    wakeAt,
-  };
+  // A status that cannot be written must not stop a rollback, though.
+  const isDecisionNew = !sameJson(wanted.decisions, decisionsOf(split.status)) && !hasFailed(split, failures);
+  const ahead = (): Change[] => statusChange(split, statusAhead(situation, split, intent, isDecisionNew));
+  // The status lists what we generated by uid, which the next plan knows.
+  const isCreating = changes.some(({ action }) => action === 'create');
+  if (isDecisionNew && (changes.length > 0 || isSettling))
+    return { changes: [...backends, ...ahead()], wakeAt, isWaiting: true };
+  if (isCreating) return { changes, wakeAt, isWaiting: true };
+  if (isSettling) return { changes: [...changes, ...ahead()], wakeAt, isWaiting: true };
+  const status = statusChange(split, statusOf(situation, split, intent, needs, steering));
+  return { changes: [...changes, ...status, ...backupOf(situation, split, intent, steering)], wakeAt };
 }

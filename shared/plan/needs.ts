@@ -1,5 +1,6 @@
 /** Which routes to generate, and with which provider. */
-import type { KubeObject } from '../kube/objects.ts';
+import { identityOf, type KubeObject } from '../kube/objects.ts';
+import { uniqueBy } from '../model/json.ts';
 import { escapeRegex } from '../model/rules.ts';
 import type { Finding, ProviderName } from '../model/split.ts';
 import { protocolOf, type ServicePort } from '../model/workloads.ts';
@@ -97,4 +98,17 @@ export function needsOf(scene: Scene, surveys: Survey[]): Needs {
     });
   }
   return { routes, findings, uncovered: isCovered ? undefined : whyUncovered(scene, surveys, chosen) };
+}
+
+/** With our stored routes that are to be replaced, which must go on following the split until they can be. */
+export function withOutgoing(needs: Needs, scene: Scene, surveys: Survey[]): Needs {
+  const ports = scene.service?.spec?.ports ?? [];
+  const exposePort = scene.spec.expose && !exposeFault(scene) ? exposedPort(ports, scene.spec.expose.port) : undefined;
+  const routes = surveys.map(({ provider, generated }) => {
+    const outgoing = provider
+      .generate(scene, { chosen: true, hasAdopted: false, meshPorts: ports, exposePort })
+      .filter((plain) => generated.some((live) => identityOf(live) === identityOf(plain)));
+    return [provider.name, uniqueBy([...(needs.routes.get(provider.name) ?? []), ...outgoing], identityOf)] as const;
+  });
+  return { ...needs, routes: new Map(routes) };
 }

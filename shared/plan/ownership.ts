@@ -1,7 +1,15 @@
 /** Which objects are ours, and how one is brought to what we want without disturbing what others have put on it. */
 import { controllerOf, identityOf, type KubeObject, type Labels } from '../kube/objects.ts';
-import { isJsonObject, parseJson, sameJson } from '../model/json.ts';
-import { API_GROUP, COPIED_ANNOTATION, MANAGED_BY_LABEL, MANAGER, SERVICE_LABEL } from '../model/labels.ts';
+import { fingerprint, isJsonObject, parseJson, sameJson } from '../model/json.ts';
+import {
+  API_GROUP,
+  COPIED_ANNOTATION,
+  MANAGED_BY_LABEL,
+  MANAGER,
+  RECORD_ANNOTATION,
+  SERVICE_LABEL,
+  STAMPS_ANNOTATION,
+} from '../model/labels.ts';
 import type { Finding, ProviderName } from '../model/split.ts';
 import type { Scene } from '../providers/provider.ts';
 import type { Change } from './snapshot.ts';
@@ -75,10 +83,46 @@ function merged(live: KubeObject, desired: KubeObject, serverFields: readonly st
 export function changeTo(
   desired: KubeObject,
   live: KubeObject | undefined,
-  providers: ProviderName[],
+  provider: ProviderName | undefined,
   serverFields: readonly string[] = [],
 ): Change[] {
-  if (!live) return [{ action: 'create', after: desired, providers }];
+  if (!live) return [{ action: 'create', after: desired, provider }];
   const after = merged(live, desired, serverFields);
-  return sameJson(after, live) ? [] : [{ action: 'update', before: live, after, providers }];
+  return sameJson(after, live) ? [] : [{ action: 'update', before: live, after, provider }];
+}
+
+/** An entry of `SplitStatus.generated`. */
+function entryFor({ metadata, spec }: KubeObject): string {
+  return `${metadata.uid}/${fingerprint(spec)}`;
+}
+
+/** The status knows it by its uid. One that has lost every mark and has another spec too was replaced by its user. */
+function wasOurs(object: KubeObject, generated: string[]): boolean {
+  const { uid, labels, annotations } = object.metadata;
+  const hasMark =
+    labels?.[MANAGED_BY_LABEL] === MANAGER || [STAMPS_ANNOTATION, RECORD_ANNOTATION].some((key) => annotations?.[key]);
+  const entry = generated.find((one) => one.startsWith(`${uid}/`));
+  return entry !== undefined && !controllerOf(object) && (hasMark || entry === entryFor(object));
+}
+
+/** Puts our label back on the objects of ours that have lost it. */
+export function lostLabels(scene: Scene, generated: string[] = []): Change[] {
+  return scene.objects
+    .filter((object) => !isOurs(object, scene) && wasOurs(object, generated))
+    .map((before) => {
+      const labels = { ...before.metadata.labels, ...ourLabels(scene.name) };
+      return { action: 'update', before, after: { ...before, metadata: { ...before.metadata, labels } } };
+    });
+}
+
+/** `SplitStatus.generated` once the changes are made. One whose label could not be put back yet stays on the list. */
+export function generatedAfter(scene: Scene, changes: Change[], earlier: string[] = []): string[] | undefined {
+  const entries = scene.objects
+    .filter((object) => object.metadata.uid !== undefined && (isOurs(object, scene) || wasOurs(object, earlier)))
+    .flatMap((object) => {
+      const change = changes.find(({ before }) => before === object);
+      return change ? (change.after ?? []) : object;
+    })
+    .map(entryFor);
+  return entries.length > 0 ? entries.sort() : undefined;
 }

@@ -1,15 +1,24 @@
 /** Where a ramp meets the plan: it is told what the status knows, and its weights become the settled ones. */
 import { settle } from '../model/settled.ts';
-import { carriesSplit, type Finding, type Split, type SplitStatus } from '../model/split.ts';
-import { sameShares, type Weights } from '../model/weights.ts';
+import {
+  carriesSplit,
+  type Finding,
+  type Split,
+  type SplitSpec,
+  type SplitStatus,
+  type VersionStatus,
+} from '../model/split.ts';
+import { aboveZero, sameShares, type Weight, type Weights } from '../model/weights.ts';
 import { rampNews } from '../ramp/news.ts';
-import { isActive, overloadWarning } from '../ramp/spec.ts';
+import { isActive, isOutstanding, overloadWarning } from '../ramp/spec.ts';
 import { advanceRamp } from '../ramp/step.ts';
-import type { RampRun } from '../ramp/types.ts';
+import type { RampProgress, RampRun } from '../ramp/types.ts';
 import { stateOf, wantedIn } from './history.ts';
 import type { Situation } from './situation.ts';
 import { versionStatuses } from './status.ts';
 import type { Note, Wanted } from './wanted.ts';
+import { notAfter } from '../model/time.ts';
+import { earliest } from './snapshot.ts';
 
 export interface Ramped extends Wanted {
   /** What changes too often for the routes' records. */
@@ -44,11 +53,30 @@ function notesOf(
   });
 }
 
+function withoutFutureTimes(progress: RampProgress, now: number): RampProgress {
+  const [startedAt, checkedAt, noDataSince] = [progress.startedAt, progress.checkedAt, progress.noDataSince].map(
+    (time) => notAfter(time, now),
+  );
+  return { ...progress, startedAt, checkedAt, noDataSince };
+}
+
+/**
+ * Whether removing the ramp should put the spec's weights in force, as reverting the commit that added it means to.
+ * After a ramp that moved nothing, the settled weights may be a relabel's, and the spec's would name a version that is gone.
+ */
+function endsWithRamp(spec: SplitSpec, run: RampRun | undefined, versions: VersionStatus[]): boolean {
+  if (!spec.ramp || !run || isOutstanding(spec, run)) return false;
+  const exists = ({ version }: Weight): boolean =>
+    versions.some(({ name, deployments }) => name === version && deployments);
+  return run.phase === 'Completed' || aboveZero(spec.weights ?? []).every(exists);
+}
+
 /** `wanted.decisions.ramp` is the stored run. */
-export function ramped({ snapshot, versions: found, now }: Situation, split: Split, wanted: Wanted): Ramped {
+export function ramped(situation: Situation, split: Split, wanted: Wanted): Ramped {
+  const { snapshot, now } = situation;
   const { spec, status = {} } = split;
   const { reading, measured = status.measured } = snapshot.observations ?? {};
-  const versions = versionStatuses(split, { versions: found, wanted: [], effective: [], unable: [] }, now);
+  const versions = versionStatuses(situation, split, { wanted: [], effective: [], unable: [] });
   const { decisions, weights: settled } = wanted;
   const { run, progress, weights, wakeAt } = advanceRamp(
     {
@@ -57,19 +85,21 @@ export function ramped({ snapshot, versions: found, now }: Situation, split: Spl
       versions,
       reading,
       weights: settled,
-      progress: status.rampProgress,
+      progress: status.rampProgress && withoutFutureTimes(status.rampProgress, now),
       obstacle: obstacleIn(status),
       applied: isRouted(status, settled),
     },
     now,
   );
   const warning = spec.ramp && run && isActive(run) && overloadWarning(spec.ramp, run.origin, versions);
+  const kept = weights ? settle(spec, [...weights]) : decisions.settled;
+  const untilRampRemoved = endsWithRamp(spec, run, versions) || undefined;
   return {
     weights: weights ?? settled,
     asked: wanted.asked,
-    decisions: { ...decisions, ramp: run, settled: weights ? settle(spec, [...weights]) : decisions.settled },
+    decisions: { ...decisions, ramp: run, settled: kept && { ...kept, untilRampRemoved } },
     notes: [...wanted.notes, ...notesOf(split, decisions.ramp, run, settled ?? [], weights ?? settled ?? [])],
-    wakeAt,
+    wakeAt: earliest([wakeAt, wanted.wakeAt]),
     live: { rampProgress: progress, measured: measured ?? undefined },
     findings: warning ? [{ severity: 'Warning', reason: 'RampOverload', message: warning }] : [],
   };

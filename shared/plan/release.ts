@@ -6,6 +6,9 @@ import { changeTo, isOurs, marked } from './ownership.ts';
 import { releaseAdopted } from './route-changes.ts';
 import { type Change, earliest } from './snapshot.ts';
 import type { Survey } from './survey.ts';
+import { SPLIT_COPY_ANNOTATION } from '../model/labels.ts';
+import { copyOnService } from './restore.ts';
+import type { Situation } from './situation.ts';
 
 export interface Release {
   changes: Change[];
@@ -18,28 +21,30 @@ export interface Release {
 export function hasOurMarks(scene: Scene, surveys: Survey[]): boolean {
   return (
     scene.objects.some((object) => isOurs(object, scene)) ||
+    scene.service?.metadata.annotations?.[SPLIT_COPY_ANNOTATION] !== undefined ||
     surveys.some(({ sightings }) => sightings.some(({ stored, isUntouchable }) => stored && !isUntouchable))
   );
 }
 
 /** With `keep`, what we generated stays as it is, label and all, so that opting in again picks it up. */
-export function release(scene: Scene, surveys: Survey[], leave: 'restore' | 'keep', now: number): Release {
+export function release({ scene, surveys, snapshot, now }: Situation, leave: 'restore' | 'keep'): Release {
+  const { failures = [] } = snapshot;
   const outcomes = surveys.flatMap(({ provider, sightings }) =>
     sightings.map((sighting) => releaseAdopted(provider, scene, sighting, leave)),
   );
-  const routeChanges = outcomes.flatMap(({ changes }) => changes);
+  const routeChanges = [...outcomes.flatMap(({ changes }) => changes), ...copyOnService(scene, undefined)];
   const findings = outcomes.flatMap((outcome) => outcome.findings);
   if (leave === 'keep') return { changes: routeChanges, findings, isDone: routeChanges.length + findings.length === 0 };
 
   const ours = surveys.flatMap(({ provider, generated }) =>
-    generated.map((before) => ({ before, providers: [provider.name], plain: provider.standDown?.(before, scene) })),
+    generated.map((before) => ({ before, provider: provider.name, plain: provider.standDown?.(before, scene) })),
   );
-  const withdrawals = ours.flatMap(({ before, providers, plain }): Change[] =>
-    plain ? changeTo(marked(plain, scene), before, providers) : [{ action: 'delete', before, providers }],
+  const withdrawals = ours.flatMap(({ before, provider, plain }): Change[] =>
+    plain ? changeTo(marked(plain, scene), before, provider) : [{ action: 'delete', before, provider }],
   );
   const kept = [
-    ...surveys.map((survey) => keepRelays(scene, survey, [], now)),
-    ...keepBackends(scene, surveys, { active: [], versions: [] }, now).values(),
+    ...surveys.map((survey) => keepRelays(scene, survey, [], failures, now)),
+    ...keepBackends(scene, surveys, { active: [], versions: [], failures }, now).values(),
   ];
   const changes = [...routeChanges, ...withdrawals, ...kept.flatMap(({ makes, breaks }) => [...makes, ...breaks])];
   const wakeAt = earliest(kept.map((part) => part.wakeAt));

@@ -3,7 +3,9 @@ import type { KubeObject } from '../kube/objects.ts';
 import { sameJson } from '../model/json.ts';
 import {
   blankRecord,
+  type Edits,
   hasEmptyRecord,
+  nextRecord,
   type Routing,
   readRecord,
   routingIn,
@@ -13,16 +15,26 @@ import {
   withRouting,
 } from '../model/record.ts';
 import type { Finding, ProviderName } from '../model/split.ts';
-import { type Provider, RewriteError, type Rewritten, type Scene, type Usage } from '../providers/provider.ts';
+import {
+  OutcomeNeeded,
+  type Provider,
+  RewriteError,
+  type Rewritten,
+  type Scene,
+  type Usage,
+} from '../providers/provider.ts';
 import { changeTo, describe, marked } from './ownership.ts';
 import type { Change } from './snapshot.ts';
 import type { Sighting } from './survey.ts';
+import { messageOf } from '../errors.ts';
 
 export interface RouteOutcome {
   changes: Change[];
   findings: Finding[];
   /** The route cannot hold the routing, and stays as it is. */
   isStuck?: boolean;
+  /** Those of a user's route, once the changes are made. */
+  edits?: Edits;
 }
 
 /** Keeps the earlier `source` where nothing else differs, so that a recreated Split changes no route. */
@@ -55,40 +67,59 @@ interface Attempt {
 function attempt(
   { provider, scene, route, usage }: Attempt,
   routing: Routing,
-  rewrite: (routing: Routing) => { changes: Change[]; omissions: Rewritten['omissions'] },
+  rewrite: (routing: Routing) => Pick<RouteOutcome, 'changes' | 'edits'> & Pick<Rewritten, 'omissions'>,
 ): RouteOutcome {
   const name = describe(route, scene);
   const [supported, findings] = routing.leave ? [routing, []] : withoutUnsupported(routing, usage, name);
-  let changes: Change[] = [];
-  let isStuck = false;
+  const named = (found: Finding[]): Finding[] =>
+    [...findings, ...found].map((one) => ({ ...one, provider: provider.name }));
   try {
-    const result = rewrite(supported);
-    changes = result.changes;
-    for (const { message, finding } of result.omissions.filter(({ service }) => service === subjectOf(routing))) {
-      findings.push({ severity: 'Warning', reason: 'Omitted', ...finding, message: `In ${name}, ${message}.` });
-    }
+    const { changes, edits, omissions } = rewrite(supported);
+    const omitted = omissions
+      .filter(({ service }) => service === subjectOf(routing))
+      .map(
+        ({ message, finding }): Finding => ({
+          severity: 'Warning',
+          reason: 'Omitted',
+          ...finding,
+          message: `In ${name}, ${message}.`,
+        }),
+      );
+    return { changes: changes.map((change) => ({ ...change, isRoute: true })), edits, findings: named(omitted) };
   } catch (error) {
-    if (!(error instanceof RewriteError)) throw error;
-    isStuck = true;
-    findings.push({ ...error.finding, message: `${name} stays as it is: ${error.message}.` });
+    if (error instanceof OutcomeNeeded) throw error;
+    // Whatever is wrong with one route must not stop the others.
+    const finding =
+      error instanceof RewriteError ? error.finding : ({ severity: 'Degraded', reason: 'RouteFault' } as const);
+    const message = `${name} stays as it is: ${messageOf(error)}.`;
+    return { changes: [], isStuck: true, findings: named([{ ...finding, message }]) };
   }
-  return { changes, isStuck, findings: findings.map((finding) => ({ ...finding, provider: provider.name })) };
 }
 
 export function rewriteAdopted(provider: Provider, scene: Scene, sighting: Sighting, wanted: Routing): RouteOutcome {
   const { route, record, stored, usage } = sighting;
   return attempt({ provider, scene, route, usage }, wanted, (supported) => {
     const routing = unlessSame(supported, stored);
-    const intent = routing === stored ? record : { ...withRouting(record, routing), serial: record.serial + 1 };
+    const isRestored =
+      record.writtenOn !== undefined && record.writtenOn.uid !== (route.metadata.uid ?? record.writtenOn.uid);
+    const intent = routing === stored && !isRestored ? record : nextRecord(route, record, routing);
     const rewritten = provider.rewrite(route, intent);
     const isDone = provider.listed && rewritten.record.services.length === 0;
     const after = isDone ? withoutRecord(rewritten.route) : withRecord(rewritten.route, rewritten.record);
     const request = provider.listed ? undefined : withRecord(route, intent);
-    const change: Change = { action: 'rewrite', before: route, after, request, providers: [provider.name] };
+    const change: Change = { action: 'rewrite', before: route, after, request, provider: provider.name };
     // An order is never stored, so it always looks new. Once carried out, it would change nothing but the serial.
     const isCarriedOut =
-      routing.takeOver && sameJson(withRecord(rewritten.route, { ...rewritten.record, serial: record.serial }), route);
-    return { changes: isCarriedOut || sameJson(after, route) ? [] : [change], omissions: rewritten.omissions };
+      routing.takeOver &&
+      sameJson(
+        withRecord(rewritten.route, { ...rewritten.record, serial: record.serial, writtenOn: record.writtenOn }),
+        route,
+      );
+    return {
+      changes: isCarriedOut || sameJson(after, route) ? [] : [change],
+      edits: rewritten.record.edits,
+      omissions: rewritten.omissions,
+    };
   });
 }
 
@@ -102,7 +133,7 @@ export function rewriteGenerated(
     const routing = unlessSame(supported, routingIn(readRecord(live), scene.namespace, scene.name));
     const { route, record, omissions } = provider.rewrite(plain, withRouting(blankRecord(), routing));
     const desired = withRecord(marked(route, scene), { ...record, edits: {} });
-    return { changes: changeTo(desired, live, [provider.name]), omissions };
+    return { changes: changeTo(desired, live, provider.name), omissions };
   });
 }
 
@@ -117,7 +148,7 @@ export function releaseAdopted(
   if (isUntouchable) return { changes: [], findings: [] };
   if (hasEmptyRecord(route)) {
     return {
-      changes: [{ action: 'update', before: route, after: withoutRecord(route), providers: [provider.name] }],
+      changes: [{ action: 'update', before: route, after: withoutRecord(route), provider: provider.name }],
       findings: [],
     };
   }
@@ -137,6 +168,6 @@ export function markSuspended(
   const record = readRecord(route);
   const stored = routingIn(record, scene.namespace, scene.name);
   if (!record || !stored || stored.suspended) return [];
-  const next = { ...withRouting(record, { ...stored, split: copy, suspended: true }), serial: record.serial + 1 };
-  return [{ action: 'update', before: route, after: withRecord(route, next), providers: [provider] }];
+  const next = nextRecord(route, record, { ...stored, split: copy, suspended: true });
+  return [{ action: 'update', before: route, after: withRecord(route, next), provider }];
 }

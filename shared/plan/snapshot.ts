@@ -16,6 +16,8 @@ export interface Snapshot {
   service?: Service;
   /** The workloads whose pods the Service selects, labelled or not. */
   deployments: Deployment[];
+  /** Deployments that the status names as versions, and whose pods the Service selects no longer. */
+  unselected?: Deployment[];
   replicaSets: ReplicaSet[];
   /** Its pods that no versioned ReplicaSet accounts for. */
   pods: Pod[];
@@ -35,7 +37,7 @@ export interface Snapshot {
   isSplitFresh?: boolean;
   /** When the Split was deleted, if that was lately. Only the controller knows. */
   splitDeletedAt?: number;
-  /** Writes that have just failed. Their providers are left alone, and the status says why. */
+  /** Writes that have just failed. The plan does without them, and the status says why. */
   failures?: Failure[];
   /** From Prometheus. Only the controller has them. */
   observations?: Observations;
@@ -46,12 +48,14 @@ export interface Unlisted {
   resource: Resource;
   /** The API server's own words. */
   cause: string;
+  /** Set where the other watched namespaces are not affected. */
+  namespace?: string;
 }
 
 export interface Failure {
   /** The identity of the object that could not be written. */
   object: string;
-  providers: ProviderName[];
+  provider?: ProviderName;
   message: string;
 }
 
@@ -63,8 +67,9 @@ export interface RemovalGuard {
 }
 
 export type Change = {
-  /** Those that cannot go on without it. If it fails, their later changes are skipped; others are made. */
-  providers: ProviderName[];
+  provider?: ProviderName;
+  /** It carries weights, and depends on no other such change, so they may be made at once. */
+  isRoute?: boolean;
   guard?: RemovalGuard;
 } & (
   | { action: 'create'; before?: undefined; after: KubeObject }
@@ -75,7 +80,7 @@ export type Change = {
 );
 
 export interface Plan {
-  /** In the order in which they must be made. Plan again afterwards: one change may allow the next. */
+  /** In the order in which they must be made. Plan again afterwards, and as soon as one fails. */
   changes: Change[];
   /** When time alone will call for another plan. */
   wakeAt?: number;
@@ -92,27 +97,20 @@ export function earliest(times: (number | undefined)[]): number | undefined {
   return known.length > 0 ? Math.min(...known) : undefined;
 }
 
-export function isoTime(milliseconds: number): string {
-  return new Date(milliseconds).toISOString();
-}
+export { isoTime } from '../model/time.ts';
 
 export function statusChange(split: Split, status: SplitStatus): Change[] {
-  return sameJson(status, split.status)
-    ? []
-    : [{ action: 'status', before: split, after: { ...split, status }, providers: [] }];
+  return sameJson(status, split.status) ? [] : [{ action: 'status', before: split, after: { ...split, status } }];
 }
 
 export function objectOf(change: Change): KubeObject {
   return change.action === 'delete' ? change.before : change.after;
 }
 
-/** Leaves out the writes that have just failed, and those that must not be made without them. */
+export function hasFailed(object: KubeObject, failures: Failure[] = []): boolean {
+  return failures.some((failure) => failure.object === identityOf(object));
+}
+
 export function exceptFailed(changes: Change[], failures: Failure[] = []): Change[] {
-  return changes.filter(
-    (change) =>
-      !failures.some(
-        ({ object, providers }) =>
-          object === identityOf(objectOf(change)) || providers.some((name) => change.providers.includes(name)),
-      ),
-  );
+  return changes.filter((change) => !hasFailed(objectOf(change), failures));
 }

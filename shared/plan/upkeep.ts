@@ -3,30 +3,28 @@
  * after no route has named it for the drain time. Both times are stamped on the object, so they survive a restart.
  */
 import { isKind, isTerminating, type KindSpec, type KubeObject } from '../kube/objects.ts';
-import { canonicalJson, isJsonObject, parseJson } from '../model/json.ts';
+import { canonicalJson } from '../model/json.ts';
 import { STAMPS_ANNOTATION } from '../model/labels.ts';
 import type { Backend } from '../model/record.ts';
 import { settleTimeMs } from '../model/settings.ts';
 import type { Finding, ProviderName } from '../model/split.ts';
 import type { BackendObject, OwnBackend, Scene } from '../providers/provider.ts';
 import { changeTo, isOurs, marked, nameTaken, storedAs, withAnnotation } from './ownership.ts';
-import { type Change, earliest, isoTime, type RemovalGuard } from './snapshot.ts';
+import { type Change, earliest, type Failure, hasFailed, type RemovalGuard } from './snapshot.ts';
+import { type Stamp, stampsOf } from '../model/stamps.ts';
+import { isoTime, notAfter } from '../model/time.ts';
 
-export interface Stamp extends OwnBackend {
-  madeAt: string;
-  unusedSince?: string;
-  /** Since when its bridge has outlived the version's own pods. */
-  bridgedSince?: string;
-}
+export { stampsOf };
 
 export interface Duty {
-  providers: ProviderName[];
+  provider: ProviderName;
+  failures: Failure[];
   /** Our stored objects of this sort. */
   live: KubeObject[];
   wanted: OwnBackend[];
   build(backends: OwnBackend[]): BackendObject[];
   serverFields?: readonly string[];
-  /** The objects carry the split themselves, so a provider has not followed it until they are written. */
+  /** The objects carry the split themselves, so a route must not name one that could not be written. */
   holdsWeights?: boolean;
   /** The routes that may name a backend, and how to tell. */
   routes: KubeObject[];
@@ -44,25 +42,6 @@ export interface Upkeep {
   held: string[];
   findings: Finding[];
   wakeAt?: number;
-}
-
-function isStamp(value: unknown): value is Stamp {
-  const isTime = (time: unknown): boolean => typeof time === 'string' && !Number.isNaN(Date.parse(time));
-  const isLabels = (map: unknown): boolean =>
-    isJsonObject(map) && Object.values(map).every((label) => typeof label === 'string');
-  return (
-    isJsonObject(value) &&
-    typeof value.name === 'string' &&
-    typeof value.version === 'string' &&
-    isTime(value.madeAt) &&
-    [value.unusedSince, value.bridgedSince].every((time) => time === undefined || isTime(time)) &&
-    (value.bridge === undefined || isLabels(value.bridge))
-  );
-}
-
-export function stampsOf({ metadata }: KubeObject): Stamp[] {
-  const stamps = parseJson(metadata.annotations?.[STAMPS_ANNOTATION]);
-  return Array.isArray(stamps) ? stamps.filter(isStamp) : [];
 }
 
 export function ourObjects(scene: Scene, kinds: readonly Pick<KindSpec, 'group' | 'kind'>[]): KubeObject[] {
@@ -108,33 +87,49 @@ function guardFor(duty: Duty, scene: Scene, names: string[]): RemovalGuard {
 
 /** An object whose stamps were wiped is taken to hold one backend of its own name, so that it still drains. */
 function heldBy(object: KubeObject, now: number): Stamp[] {
-  const stamps = stampsOf(object);
+  const stamps = stampsOf(object).map((stamp) => ({
+    ...stamp,
+    madeAt: notAfter(stamp.madeAt, now),
+    unusedSince: notAfter(stamp.unusedSince, now),
+    bridgedSince: notAfter(stamp.bridgedSince, now),
+  }));
   return stamps.length > 0 ? stamps : [{ name: object.metadata.name, version: '', madeAt: isoTime(now) }];
 }
 
+function isIn(list: Backend[], name: string): boolean {
+  return list.some((other) => other.name === name);
+}
+
+/**
+ * From when the backends in an object that could not be written may be named: those that it holds as it is stored.
+ * A stamp that is lost or in the future cannot be mended then, so it is not waited for.
+ */
+function usableAsStored(existing: KubeObject | undefined, scene: Scene, now: number): [string, number][] {
+  return (existing ? heldBy(existing, now) : []).map(({ name, madeAt }) => [
+    name,
+    Date.parse(madeAt) < now ? Date.parse(madeAt) + settleTimeMs(scene.settings) : now,
+  ]);
+}
+
 export function upkeep(scene: Scene, duty: Duty, now: number): Upkeep {
-  const { providers, serverFields } = duty;
+  const { provider, serverFields } = duty;
   const { drainTimeMs } = scene.settings;
   const live = duty.live.filter((object) => !isTerminating(object));
   const stored = live.flatMap((object) => heldBy(object, now));
   let stamps = nextStamps(duty, stored, drainTimeMs, now);
-  const isIn = (list: Backend[], name: string): boolean => list.some((other) => other.name === name);
-  // A removal may be held up by its guard, and must not hold an addition up with it. It comes in the next plan.
-  if (stamps.some(({ name }) => !isIn(stored, name))) stamps = nextStamps(duty, stored, Infinity, now);
+  // A removal may be held up by its guard, and must not hold up an addition to the same object. It comes in the next plan.
+  const added = duty.build(duty.wanted.filter(({ name }) => !isIn(stored, name)));
+  if (added.some(({ object }) => live.includes(storedAs(object, scene) as KubeObject))) {
+    stamps = nextStamps(duty, stored, Infinity, now);
+  }
 
   const result: Upkeep = { makes: [], breaks: [], usableAt: new Map(), held: [], findings: [] };
   const file = (changes: Change[], existing: KubeObject | undefined): void => {
     const dropped = (existing ? heldBy(existing, now) : [])
       .map(({ name }) => name)
       .filter((name) => !isIn(stamps, name));
-    // Only a new backend is worth holding a provider's routes up for.
-    const isNeeded = !existing || stamps.some(({ name }) => !isIn(stored, name));
-    const filed = changes.map((change) => ({ ...change, providers: isNeeded || duty.holdsWeights ? providers : [] }));
-    if (dropped.length === 0) result.makes.push(...filed);
-    else
-      result.breaks.push(
-        ...filed.map((change) => ({ ...change, providers: [], guard: guardFor(duty, scene, dropped) })),
-      );
+    if (dropped.length === 0) result.makes.push(...changes);
+    else result.breaks.push(...changes.map((change) => ({ ...change, guard: guardFor(duty, scene, dropped) })));
   };
 
   const unbuilt = new Set(live);
@@ -144,18 +139,23 @@ export function upkeep(scene: Scene, duty: Duty, now: number): Upkeep {
   for (const { object, holds } of duty.build(buildable)) {
     const existing = storedAs(object, scene);
     if (existing && !unbuilt.delete(existing)) {
-      if (!isOurs(existing, scene)) result.findings.push(nameTaken(existing, scene, providers[0]));
+      if (!isOurs(existing, scene)) result.findings.push(nameTaken(existing, scene, provider));
+      continue;
+    }
+    if (hasFailed(object, duty.failures)) {
+      if (!duty.holdsWeights)
+        for (const [name, at] of usableAsStored(existing, scene, now)) result.usableAt.set(name, at);
       continue;
     }
     const own = stamps.filter(({ name }) => holds.includes(name));
     for (const { name, madeAt } of own) result.usableAt.set(name, Date.parse(madeAt) + settleTimeMs(scene.settings));
-    file(changeTo(stamped(marked(object, scene), own), existing, providers, serverFields), existing);
+    file(changeTo(stamped(marked(object, scene), own), existing, provider, serverFields), existing);
   }
   for (const object of unbuilt) {
     const own = stamps.filter(({ name }) => isIn(heldBy(object, now), name));
     const isStamped = canonicalJson(own) === object.metadata.annotations?.[STAMPS_ANNOTATION];
-    if (own.length === 0) file([{ action: 'delete', before: object, providers }], object);
-    else if (!isStamped) file([{ action: 'update', before: object, after: stamped(object, own), providers }], object);
+    if (own.length === 0) file([{ action: 'delete', before: object, provider }], object);
+    else if (!isStamped) file([{ action: 'update', before: object, after: stamped(object, own), provider }], object);
   }
 
   result.held = stamps
@@ -164,7 +164,8 @@ export function upkeep(scene: Scene, duty: Duty, now: number): Upkeep {
   result.wakeAt = earliest(
     stamps
       .flatMap(({ unusedSince, bridgedSince }) => unusedSince ?? bridgedSince ?? [])
-      .map((since) => Date.parse(since) + drainTimeMs),
+      .map((since) => Date.parse(since) + drainTimeMs)
+      .filter((time) => time > now),
   );
   return result;
 }

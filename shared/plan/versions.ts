@@ -10,6 +10,7 @@ export interface PodSet {
   ready: number;
   replicas: number;
   owner?: Deployment;
+  labels: Labels;
 }
 
 export interface Version {
@@ -58,7 +59,13 @@ function podSetOf(replicaSet: ReplicaSet, deployments: Deployment[], versionLabe
   const isDoomed =
     isTerminating(replicaSet) || (controller?.kind === 'Deployment' && !owner) || owner?.spec?.replicas === 0;
   if (version === undefined || isDoomed || replicas === 0) return undefined;
-  return { version, owner, replicas, ready: Math.min(replicaSet.status?.readyReplicas ?? 0, replicas) };
+  return {
+    version,
+    owner,
+    labels: podLabelsOf(replicaSet),
+    replicas,
+    ready: Math.min(replicaSet.status?.readyReplicas ?? 0, replicas),
+  };
 }
 
 /** Oldest first. */
@@ -94,6 +101,28 @@ export function unreadinessOf(version: Version | undefined): string {
     .flatMap(({ status }) => status?.conditions ?? [])
     .find(({ type, status }) => type === 'ReplicaFailure' && status === 'True');
   return failure ? `cannot create pods (${failure.message})` : 'has no ready pod';
+}
+
+/** The Deployments that the status names for a version, that still exist, and that belong to no version any more. */
+export function formerDeployments(snapshot: Snapshot, version: string): Deployment[] {
+  const { split, unselected = [], settings } = snapshot;
+  const known = split?.status?.versions?.find(({ name }) => name === version)?.deployments ?? [];
+  const unlabelled = snapshot.deployments.filter(
+    (one) => versionOfDeployment(one, settings.versionLabel) === undefined,
+  );
+  return [...unselected, ...unlabelled].filter(
+    (one) => !isTerminating(one) && known.some(({ name }) => name === one.metadata.name),
+  );
+}
+
+/** Completes "Version NAME ...". */
+export function whyUnready(snapshot: Snapshot, versions: Version[], name: string): string {
+  const version = versions.find((candidate) => candidate.name === name);
+  const [former] = version ? [] : formerDeployments(snapshot, name);
+  if (!former) return unreadinessOf(version);
+  return snapshot.unselected?.includes(former)
+    ? `is out of reach, because the selector of Service ${snapshot.name} does not match the pods of Deployment ${former.metadata.name}`
+    : `is gone, because Deployment ${former.metadata.name} has lost the label ${snapshot.settings.versionLabel}`;
 }
 
 function strayOf(pod: Pod, deployments: Deployment[], versionLabel: string): Stray {

@@ -29,6 +29,8 @@ export interface Scene {
   objects: KubeObject[];
   /** The provider kinds that the cluster serves. */
   resources: Resource[];
+  /** Those that it serves and that could not be listed. */
+  unlisted?: { resource: Resource; cause: string }[];
   settings: Settings;
   /** The user's pins are to become part of the split. */
   takeOver?: true;
@@ -219,6 +221,10 @@ export interface Provider {
    */
   relays?(scene: Scene, routing: Routing, routes: KubeObject[]): KubeObject[];
 
+  /** Tells a relay from a generated route, by something that cannot be lost as an annotation can. */
+  isRelay?(object: KubeObject): boolean;
+  /** False for a route that the API does not let reach the Service, which therefore carries and holds nothing. */
+  isPermitted?(route: KubeObject, scene: Scene): boolean;
   /**
    * A generated route that the user's own routes name cannot be deleted on release. This is that route with the plain
    * Service in it, as it stays until they let go. Undefined if none names it.

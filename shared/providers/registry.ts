@@ -21,7 +21,9 @@ export function providersIn(scene: Scene): Provider[] {
   const fixed = PROVIDERS.filter((provider) => !provider.within);
   return PROVIDERS.flatMap((provider) => {
     if (provider.within) return provider.within(scene, fixed) ?? [];
-    return isInstalled(provider, scene.resources) ? [provider] : [];
+    return isInstalled(provider, [...scene.resources, ...(scene.unlisted ?? []).map(({ resource }) => resource)])
+      ? [provider]
+      : [];
   });
 }
 

@@ -1,65 +1,15 @@
 /** What a Split says about a ramp, and about the traffic that Prometheus has seen. */
-import type { Weights } from '../model/weights.ts';
+export type { RampRun, RampSpec, RampStep } from '../model/spec.ts';
 
 export const METRIC_SOURCES = ['istio', 'linkerd', 'gloo', 'traefik'] as const;
 export type MetricSource = (typeof METRIC_SOURCES)[number];
 
 export const RAMP_LIMITS = { steps: 100, checks: 8, checkLength: 96, minRequests: 1e9, failureLimit: 100 } as const;
 
-export interface RampStep {
-  /** The target's share, with at most two decimals. */
-  percent: number;
-  /** Absent: the ramp's `interval`. */
-  duration?: string;
-  /** The step does not end until this is taken away. */
-  pause?: boolean;
-}
-
-/**
- * `id`, `version`, `from` and the steps' percentages say which ramp this is; the rest may change while it runs.
- * Taking it out of the spec aborts it.
- */
-export interface RampSpec {
-  id?: string;
-  version: string;
-  /** The only version that gives way. */
-  from?: string;
-  steps: RampStep[];
-  interval?: string;
-  checks?: string[];
-  minRequests?: number;
-  /** This many failed rounds of checks in one step roll the ramp back. */
-  failureLimit?: number;
-  noDataLimit?: string;
-  checkInterval?: string;
-  window?: string;
-  source?: MetricSource;
-  paused?: boolean;
-}
-
 export const ACTIVE_PHASES = ['Starting', 'Running', 'Paused'] as const;
 /** `Superseded`: other weights were put in force. `Failed`: it could not run as written. */
-export type RampPhase =
-  (typeof ACTIVE_PHASES)[number] | 'Completed' | 'RolledBack' | 'Aborted' | 'Superseded' | 'Failed';
-
-/** The latest ramp. Routes carry a copy, so nothing here changes with a round of checks. */
-export interface RampRun {
-  /** See `rampKey`. */
-  key: string;
-  version: string;
-  phase: RampPhase;
-  /** Counted from 1; 0 before the first. */
-  step: number;
-  steps: number;
-  /** What a rollback returns to. */
-  origin: Weights;
-  /** What the ramp last put in force. */
-  weights: Weights;
-  /** Why it ended. */
-  message?: string;
-  /** Keys of ramps that the plugin's ramps have displaced, which a re-applied manifest must not start again. */
-  displaced?: string[];
-}
+export const ENDED_PHASES = ['Completed', 'RolledBack', 'Aborted', 'Superseded', 'Failed'] as const;
+export type RampPhase = (typeof ACTIVE_PHASES)[number] | (typeof ENDED_PHASES)[number];
 
 export type Verdict = 'Pass' | 'Fail' | 'NoData';
 

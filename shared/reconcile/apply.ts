@@ -1,7 +1,7 @@
 /** Carries a plan out, in order, and stops as soon as it proves to rest on something stale. */
 import { ApiError, hasStatus } from '../kube/api.ts';
 import { identityOf, type KubeObject } from '../kube/objects.ts';
-import { type Change, exceptFailed, type Failure, objectOf, type RemovalGuard } from '../plan/snapshot.ts';
+import { type Change, type Failure, objectOf, type RemovalGuard } from '../plan/snapshot.ts';
 import type { Contests } from './contests.ts';
 import type { Source } from './source.ts';
 import { addressOf, type Writer, write } from './write.ts';
@@ -14,8 +14,8 @@ export interface Applier extends Writer {
   onWritten?(change: Change, stored: KubeObject | undefined): void;
 }
 
-/** `error` is the API server's refusal. Without one, the write is only being held back until `retryAt`. */
-export type WriteFailure = Failure & { error?: ApiError; retryAt?: number };
+/** `error` is the API server's refusal. Without one, the write was not sent. */
+export type WriteFailure = Failure & { error?: ApiError; retryAt: number };
 
 export async function refresh({ api, resources, call, source }: Applier, object: KubeObject): Promise<boolean> {
   const fresh = await api.get(addressOf(object, resources), call);
@@ -24,12 +24,10 @@ export async function refresh({ api, resources, call, source }: Applier, object:
   return fresh !== undefined;
 }
 
+type Lists = Map<string, Promise<KubeObject[]>>;
+
 /** Hands the source any route that names what is about to go, which it had not seen yet. */
-async function isStillNamed(
-  applier: Applier,
-  guard: RemovalGuard,
-  lists: Map<string, Promise<KubeObject[]>>,
-): Promise<boolean> {
+async function isStillNamed(applier: Applier, guard: RemovalGuard, lists: Lists): Promise<boolean> {
   const { api, resources, call, source } = applier;
   const served = resources.filter(({ group, kind }) =>
     guard.kinds.some((one) => one.group === group && one.kind === kind),
@@ -52,50 +50,77 @@ async function isStillNamed(
 function failureOf(change: Change, cause: string): Failure {
   const object = objectOf(change);
   const verb = change.action === 'create' || change.action === 'delete' ? change.action : 'update';
-  return {
-    object: identityOf(object),
-    providers: change.providers,
-    message: `cannot ${verb} ${object.kind}/${object.metadata.name}: ${cause}`,
-  };
+  const message = `cannot ${verb} ${object.kind}/${object.metadata.name}: ${cause}`;
+  return { object: identityOf(object), provider: change.provider, message };
 }
-
-const CONTESTED =
-  'something keeps reverting our change, so we try less and less often. Find the other writer in its managedFields.';
 
 /** A conflict, or an object that is gone, calls for a new plan. A creation's 404 means that its namespace or kind is. */
-async function isStale(applier: Applier, change: Change, error: ApiError): Promise<boolean> {
-  if (!hasStatus(error, 409) && !(hasStatus(error, 404) && change.action !== 'create')) return false;
-  await refresh(applier, objectOf(change));
-  return true;
+function isStale(change: Change, error: ApiError): boolean {
+  return hasStatus(error, 409) || (hasStatus(error, 404) && change.action !== 'create');
 }
 
-/** Returns what failed. The status is left for the next plan then, so that it can say so. */
-export async function apply(applier: Applier, changes: Change[]): Promise<WriteFailure[]> {
+export interface Applied {
+  failures: WriteFailure[];
+  /** Changes that were planned from a copy which proved stale. */
+  stale: Change[];
+}
+
+async function applyOne(applier: Applier, change: Change, lists: Lists): Promise<Partial<Applied>> {
   const { source, contests } = applier;
-  const failures: WriteFailure[] = [];
-  const lists = new Map<string, Promise<KubeObject[]>>();
-  for (const change of changes) {
-    if (failures.length > 0 && (change.action === 'status' || exceptFailed([change], failures).length === 0)) continue;
-    const retryAt = contests.allowedAt(change);
-    if (retryAt > applier.now()) {
-      failures.push({ ...failureOf(change, CONTESTED), retryAt });
-      continue;
+  try {
+    if (change.guard && (await isStillNamed(applier, change.guard, lists))) {
+      return { failures: [{ ...failureOf(change, 'a route still names it.'), retryAt: applier.now() + 1000 }] };
     }
-    try {
-      if (change.guard && (await isStillNamed(applier, change.guard, lists))) {
-        failures.push({ ...failureOf(change, 'a route still names it.'), retryAt: applier.now() + 1000 });
-        continue;
-      }
-      const stored = await write(applier, change);
-      contests.record(change, applier.now());
-      if (stored) source.remember(stored);
-      else source.forget(objectOf(change));
-      applier.onWritten?.(change, stored);
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      if (await isStale(applier, change, error)) break;
-      failures.push({ ...failureOf(change, error.message), error });
+    const stored = await write(applier, change);
+    contests.record(change, applier.now());
+    if (stored) source.remember(stored);
+    else source.forget(objectOf(change));
+    applier.onWritten?.(change, stored);
+    return {};
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    if (isStale(change, error)) {
+      await refresh(applier, objectOf(change));
+      return { stale: [change] };
     }
+    const retryAt = contests.refuse(change, error, applier.now());
+    return { failures: [{ ...failureOf(change, error.message), error, retryAt }] };
   }
-  return failures;
+}
+
+/** Routes that stand together in a plan are written at once, so that one whose write hangs delays no other. */
+function batchesOf(changes: Change[]): Change[][] {
+  const batches: Change[][] = [];
+  for (const change of changes) {
+    const last = batches.at(-1);
+    if (change.isRoute && last?.[0]?.isRoute) last.push(change);
+    else batches.push([change]);
+  }
+  return batches;
+}
+
+/** Stops at the first write that does not succeed. The next plan is told of it, and does all that does not need it. */
+export async function apply(applier: Applier, changes: Change[]): Promise<Applied> {
+  const heldBack = changes.flatMap((change): WriteFailure[] => {
+    const hold = applier.contests.holdOn(change, applier.now());
+    return hold ? [{ ...failureOf(change, hold.cause), retryAt: hold.until }] : [];
+  });
+  if (heldBack.length > 0) return { failures: heldBack, stale: [] };
+
+  const lists: Lists = new Map();
+  for (const batch of batchesOf(changes)) {
+    const writes = batch.map((change) => applyOne(applier, change, lists));
+    // None may still be in flight when an error ends this run.
+    await Promise.allSettled(writes);
+    const results = await Promise.all(writes);
+    const failures = results.flatMap((result) => result.failures ?? []);
+    const stale = results.flatMap((result) => result.stale ?? []);
+    if (failures.length + stale.length > 0) return { failures, stale };
+  }
+  return { failures: [], stale: [] };
+}
+
+/** For an object that conflicts on every try, so that the others are written without it. */
+export function alwaysStale(change: Change, now: number): WriteFailure {
+  return { ...failureOf(change, 'something else keeps changing it.'), retryAt: now + 1000 };
 }

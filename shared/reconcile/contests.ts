@@ -1,7 +1,9 @@
-/** Notices when something keeps undoing a write of ours, and spaces the next attempts out. */
+/** Spaces out the attempts at a write that the API server refuses, or that something keeps undoing. */
 import { identityOf } from '../kube/objects.ts';
 import { fingerprint, sameJson } from '../model/json.ts';
 import { type Change, objectOf } from '../plan/snapshot.ts';
+import type { ApiError } from '../kube/api.ts';
+import { readRecord } from '../model/record.ts';
 
 const FREE_REPEATS = 4;
 const FIRST_DELAY_MS = 1000;
@@ -16,22 +18,70 @@ function outcomeOf(change: Change): string {
   return fingerprint([change.action, spec, isMetadataOnly ? [metadata.labels, metadata.annotations] : undefined]);
 }
 
-export class Contests {
-  /** In the order of their last write. */
-  readonly #writes = new Map<string, { outcome: string; repeats: number; at: number }>();
+/** The first retry is quick, since a refusal may be that of an API server which has only just started. */
+const FIRST_RETRY_MS = 250;
+const RETRY_FACTOR = 4;
+/** A server's own fault (5xx) passes by itself. A refusal lasts until a person acts. */
+const LONGEST_RETRY_MS = { fault: 4000, refusal: 30_000 };
 
-  /** When the change may be made. A different outcome never waits, so a shift or a failover is not held up. */
-  allowedAt(change: Change): number {
-    const last = this.#writes.get(identityOf(objectOf(change)));
-    if (!last || last.repeats < FREE_REPEATS || last.outcome !== outcomeOf(change)) return 0;
-    return last.at + Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** (last.repeats - FREE_REPEATS));
+const REVERTED =
+  'something keeps reverting our change, so we try less and less often. Find the other writer in its managedFields.';
+
+/** Differs once we want something else, or someone has changed the object, and either may be the cure. */
+function attemptOf(change: Change): string {
+  const object = objectOf(change);
+  return fingerprint([
+    change.action,
+    object.spec,
+    readRecord(object)?.services,
+    change.before?.metadata.resourceVersion,
+  ]);
+}
+
+export interface Hold {
+  cause: string;
+  until: number;
+}
+
+/** Entries are in the order of their last use. */
+function forgetOld(entries: Map<string, { at: number }>, now: number): void {
+  for (const [identity, { at }] of entries) {
+    if (at > now - MEMORY_MS) break;
+    entries.delete(identity);
+  }
+}
+
+export class Contests {
+  readonly #writes = new Map<string, { outcome: string; repeats: number; at: number }>();
+  readonly #refusals = new Map<string, Hold & { attempt: string; repeats: number; at: number }>();
+
+  /** Why the change must wait. A different outcome never does, so a shift or a failover is not held up. */
+  holdOn(change: Change, now: number): Hold | undefined {
+    const identity = identityOf(objectOf(change));
+    const refusal = this.#refusals.get(identity);
+    if (refusal && refusal.until > now && refusal.attempt === attemptOf(change)) return refusal;
+    const last = this.#writes.get(identity);
+    if (!last || last.repeats < FREE_REPEATS || last.outcome !== outcomeOf(change)) return undefined;
+    const until = last.at + Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** (last.repeats - FREE_REPEATS));
+    return until > now ? { cause: REVERTED, until } : undefined;
+  }
+
+  /** Gives the time of the next attempt. */
+  refuse(change: Change, { status, message }: ApiError, now: number): number {
+    forgetOld(this.#refusals, now);
+    const [identity, attempt] = [identityOf(objectOf(change)), attemptOf(change)];
+    const last = this.#refusals.get(identity);
+    const repeats = last?.attempt === attempt ? last.repeats + 1 : 0;
+    const longest = LONGEST_RETRY_MS[status >= 500 ? 'fault' : 'refusal'];
+    const until = now + Math.min(longest, FIRST_RETRY_MS * RETRY_FACTOR ** repeats);
+    this.#refusals.delete(identity);
+    this.#refusals.set(identity, { attempt, repeats, at: now, cause: message, until });
+    return until;
   }
 
   record(change: Change, now: number): void {
-    for (const [identity, { at }] of this.#writes) {
-      if (at > now - MEMORY_MS) break;
-      this.#writes.delete(identity);
-    }
+    forgetOld(this.#writes, now);
+    this.#refusals.delete(identityOf(objectOf(change)));
     if (change.action === 'status') return;
     const [identity, outcome] = [identityOf(objectOf(change)), outcomeOf(change)];
     const last = this.#writes.get(identity);

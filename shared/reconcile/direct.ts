@@ -25,6 +25,7 @@ export async function reconcileDirectly(
   const contests = new Contests();
   // A route of a kind that the caller may not read could still name a backend, so removals are left to the controller.
   const mayRemove = !source.unreadable?.length;
+  const sleepUntil = (time: number): Promise<void> => sleep(Math.max(0, time - Date.now()), undefined, { signal });
   for (;;) {
     const { failures, isWaiting, wakeAt } = await reconcile({
       api,
@@ -35,12 +36,16 @@ export async function reconcileDirectly(
       now: Date.now,
       isMine: (change) => mayRemove || !change.guard,
     });
+    if (isWaiting && wakeAt !== undefined) {
+      await sleepUntil(wakeAt);
+      continue;
+    }
     const { split } = source.snapshot();
     const untold = failures.find(
       ({ message }) => !split?.status?.findings?.some((one) => one.message.includes(message.slice(0, 200))),
     );
     if (untold) throw new Error(untold.message, { cause: untold.error });
-    if (failures.length > 0 || wakeAt === undefined || !(isWaiting || untilDrained)) return split;
-    await sleep(Math.max(0, wakeAt - Date.now()), undefined, { signal });
+    if (failures.length > 0 || wakeAt === undefined || !untilDrained) return split;
+    await sleepUntil(wakeAt);
   }
 }

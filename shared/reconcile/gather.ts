@@ -1,5 +1,5 @@
 /** Makes one Service's snapshot from an index, at a cost that does not depend on what else the cluster holds. */
-import { isKind, type KubeObject, type Resource } from '../kube/objects.ts';
+import { apiVersionOf, isKind, type KubeObject, type Resource } from '../kube/objects.ts';
 import { DEPLOYMENTS, PODS, REPLICA_SETS, SERVICES } from '../kube/resources.ts';
 import { uniqueBy } from '../model/json.ts';
 import { versionServiceName } from '../model/names.ts';
@@ -56,12 +56,29 @@ function workloadsOf(index: ObjectIndex, namespace: string, service: Service | u
   return [candidates.filter((workload) => selects(selector, labelsOfPods(workload))), [key]];
 }
 
+/** The Deployments that the status names and that are not among `selected`. */
+function unselectedOf(index: ObjectIndex, split: Split | undefined, selected: KubeObject[]): Deployment[] {
+  const { namespace } = split?.metadata ?? {};
+  return (split?.status?.versions ?? [])
+    .flatMap(({ deployments = [] }) => deployments)
+    .flatMap(
+      ({ name }) =>
+        index.get({ apiVersion: apiVersionOf(DEPLOYMENTS), kind: DEPLOYMENTS.kind, metadata: { namespace, name } }) ??
+        [],
+    )
+    .filter((deployment) => !selected.includes(deployment)) as Deployment[];
+}
+
 export function gather(index: ObjectIndex, subject: Subject, resources: Resource[]): Gathered {
   const { namespace, name } = subject;
   const { settings } = index;
   const split = splitIn(index, subject);
   const service = ownObject<Service>(index, subject, SERVICES);
   const [workloads, workloadKeys] = workloadsOf(index, namespace, service);
+  const unselected = unselectedOf(index, split, workloads);
+  const unselectedKeys = unselected
+    .flatMap((one) => Object.entries(labelsOfPods(one)).slice(0, 1))
+    .map((pair) => podLabelKey(namespace, pair));
   const versioned = workloads
     .map(labelsOfPods)
     .filter((labels) => labelOf(labels, settings.versionLabel) !== undefined);
@@ -89,6 +106,7 @@ export function gather(index: ObjectIndex, subject: Subject, resources: Resource
       for (const next of leadsTo) keys.add(next);
     }
   }
+  const unlisted = index.unlisted.filter((one) => (one.namespace ?? namespace) === namespace);
   const ofKind = <T>(kind: Resource): T[] => workloads.filter((workload) => isKind(workload, kind)) as T[];
   return {
     snapshot: {
@@ -97,14 +115,15 @@ export function gather(index: ObjectIndex, subject: Subject, resources: Resource
       split,
       service,
       deployments: ofKind<Deployment>(DEPLOYMENTS),
+      unselected,
       replicaSets: ofKind<ReplicaSet>(REPLICA_SETS),
       pods: ofKind<Pod>(PODS),
       objects: [...objects].sort(byAge),
-      resources,
-      unlisted: index.unlisted,
+      resources: resources.filter((kind) => !unlisted.some(({ resource }) => resource === kind)),
+      unlisted,
       settings,
       catalog: index.catalog,
     },
-    keys: [...keys, ...workloadKeys],
+    keys: [...keys, ...workloadKeys, ...unselectedKeys],
   };
 }

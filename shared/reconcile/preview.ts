@@ -20,9 +20,18 @@ export interface Preview {
 export async function preview(source: Source, start: number, { untilDrained = false } = {}): Promise<Preview> {
   const first = source.snapshot();
   const { split, service, deployments, replicaSets, pods, objects, resources, settings, leaving, takeOver } = first;
-  const everything = [split ?? [], service ?? [], deployments, replicaSets, pods, objects].flat();
+  const everything = [
+    split ?? [],
+    service ?? [],
+    deployments,
+    first.unselected ?? [],
+    replicaSets,
+    pods,
+    objects,
+  ].flat();
   const copy = MemorySource.of(first, everything, resources, settings);
   copy.index.catalog = first.catalog;
+  copy.index.unlisted = first.unlisted ?? [];
   copy.orders = { leaving, takeOver };
 
   const touched = new Map<string, Preview['changes'][number]>();

@@ -2,7 +2,7 @@
 import { controllerOf, isKind, type KubeObject, type Labels, type ObjectMeta, type Resource } from '../kube/objects.ts';
 import { DEPLOYMENTS, PODS, REPLICA_SETS, SERVICES } from '../kube/resources.ts';
 import { SPLITS } from '../model/split.ts';
-import { type Deployment, labelOf, type Pod, podLabelsOf } from '../model/workloads.ts';
+import { type Deployment, isPodReady, labelOf, type Pod, podLabelsOf } from '../model/workloads.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
@@ -53,7 +53,8 @@ function trimPod(pod: Pod, versionLabel: string): Pod | undefined {
     labelOf(metadata.labels, versionLabel) !== undefined && controllerOf(pod)?.kind === REPLICA_SETS.kind;
   if (isAccountedFor || metadata.deletionTimestamp || ['Succeeded', 'Failed'].includes(status?.phase ?? ''))
     return undefined;
-  return { apiVersion, kind, metadata: bareMetadata(pod, metadata.labels) };
+  const ready = isPodReady(pod) ? { conditions: [{ type: 'Ready', status: 'True' }] } : undefined;
+  return { apiVersion, kind, metadata: bareMetadata(pod, metadata.labels), status: ready };
 }
 
 /** Undefined for an object that can play no part. What is left of the others is safe to diff for a merge patch. */

@@ -6,6 +6,7 @@ import {
   hasNewerRecord,
   type RouteRecord,
   readRecord,
+  routingIn,
   subjectOf,
   withRecord,
 } from '../../shared/model/record.ts';
@@ -13,11 +14,23 @@ import { formatWeights } from '../../shared/model/weights.ts';
 import { RewriteError } from '../../shared/providers/provider.ts';
 import { providerOfRoute } from '../../shared/providers/registry.ts';
 import type { AdmissionRequest, Verdict } from './review.ts';
+import { sameJson } from '../../shared/model/json.ts';
 
-/** An exported copy of the route brings an old record with it. Its edits describe that copy; its weights are stale. */
+/**
+ * Whether `given` is a change that one of our writers is making to this very route. Any other record came in a
+ * manifest: an export of this route, of an earlier one with its name, or of one in another namespace.
+ */
+function isOurChange(given: RouteRecord, old: RouteRecord, { metadata }: KubeObject): boolean {
+  if (sameJson(given.writtenOn, { uid: metadata.uid, resourceVersion: metadata.resourceVersion })) return true;
+  // Earlier releases do not set `writtenOn`, and pass it along as they find it.
+  const isForSameService = given.services.some(({ namespace, service }) => routingIn(old, namespace, service));
+  return sameJson(given.writtenOn, old.writtenOn) && given.serial >= old.serial && isForSameService;
+}
+
+/** A copy's edits describe the manifest that it came in, so they are kept. Its weights are stale, or someone else's. */
 function recordFor(route: KubeObject, stored: KubeObject | undefined): RouteRecord | undefined {
   const [given, old] = [readRecord(route), readRecord(stored)];
-  if (!given || !old || given.serial >= old.serial) return given ?? old;
+  if (!given || !old || !stored || isOurChange(given, old, stored)) return given ?? old;
   return { ...old, edits: given.edits };
 }
 

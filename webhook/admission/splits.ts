@@ -6,6 +6,8 @@ import { JOURNAL_ANNOTATION } from '../../shared/model/labels.ts';
 import { ruleFault } from '../../shared/model/rules.ts';
 import { LIMITS, SPLITS, type Split } from '../../shared/model/split.ts';
 import type { AdmissionRequest, Verdict } from './review.ts';
+import { settledInForce } from '../../shared/model/settled.ts';
+import { formatWeights, sameShares } from '../../shared/model/weights.ts';
 
 /** What is malformed or too large is the schema's to refuse, with a better message. */
 function faultIn({ spec, metadata }: Split, stored: Split | undefined): string | undefined {
@@ -15,6 +17,23 @@ function faultIn({ spec, metadata }: Split, stored: Split | undefined): string |
     if (fault) return `Split ${metadata.name}, rule ${rule.name}: ${fault}. Mend or remove the rule.`;
   }
   return undefined;
+}
+
+/** Reverting the commit that added a ramp moves traffic although the weights in it have not changed, so it is announced. */
+function rampWarnings({ spec }: Split, stored: Split | undefined): string[] {
+  const settled = stored?.spec.ramp && !spec.ramp ? settledInForce(stored.spec, stored.status) : undefined;
+  const { weights } = stored?.spec ?? {};
+  if (
+    !settled?.untilRampRemoved ||
+    !weights ||
+    !sameJson(spec.weights, weights) ||
+    sameShares(settled.weights, weights)
+  )
+    return [];
+  if (spec.epoch !== stored?.spec.epoch) return [];
+  return [
+    `removing the finished ramp moves the traffic from ${formatWeights(settled.weights)} back to ${formatWeights(weights)}; to keep it where it is, put those weights in spec.weights`,
+  ];
 }
 
 export function admitSplit({ object, oldObject, user }: AdmissionRequest<Split>, now: number): Verdict {
@@ -29,7 +48,8 @@ export function admitSplit({ object, oldObject, user }: AdmissionRequest<Split>,
     ? stored
     : journalAfter(oldObject, object.spec, { user, reason, command, selfReported }, now);
   const { [JOURNAL_ANNOTATION]: given, ...others } = object.metadata.annotations ?? {};
-  if (journal === given) return {};
+  const warnings = rampWarnings(object, oldObject);
+  if (journal === given) return { warnings };
   const annotations = journal === undefined ? others : { ...others, [JOURNAL_ANNOTATION]: journal };
-  return { object: { ...object, metadata: { ...object.metadata, annotations } } };
+  return { object: { ...object, metadata: { ...object.metadata, annotations } }, warnings };
 }

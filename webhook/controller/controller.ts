@@ -147,8 +147,7 @@ export class Controller {
     const began = performance.now();
     let hasFailed = true;
     try {
-      await this.#reconcile(key, run);
-      hasFailed = false;
+      hasFailed = !(await this.#reconcile(key, run));
     } finally {
       this.#options.metrics.observeReconcile((performance.now() - began) / 1000, hasFailed);
       this.#showMonitor(key);
@@ -163,10 +162,11 @@ export class Controller {
     else if (subject) monitor.forget(subject.namespace, subject.name);
   }
 
-  async #reconcile(key: string, run: Run): Promise<void> {
-    const { api, term } = this.#options;
+  /** False if the API server refused a write, which is then tried again by itself. */
+  async #reconcile(key: string, run: Run): Promise<boolean> {
+    const { api, term, log } = this.#options;
     const subject = subjectOfKey(key);
-    if (!subject) return;
+    if (!subject) return true;
     const call = { signal: run.signal, beforeSend: term.assertLeading };
     const { failures, wakeAt } = await reconcile({
       api,
@@ -181,8 +181,9 @@ export class Controller {
     });
     if (wakeAt !== undefined) this.#queue.addAfter(key, Math.max(1, wakeAt - Date.now()));
     // A namespace that is being deleted refuses new objects, and will soon have none that call for them.
-    const refusal = failures.find(({ error }) => error && !error.message.includes('is being terminated'));
-    if (refusal) throw new Error(refusal.message);
+    const refusals = failures.filter(({ error }) => error && !error.message.includes('is being terminated'));
+    for (const { message } of refusals) log.warn({ ...subject, cause: message }, 'a write was refused; will try again');
+    return refusals.length === 0;
   }
 
   #written(subject: Subject, change: Change, stored: KubeObject | undefined, call: CallOptions): void {

@@ -1,5 +1,6 @@
-import { isKind, type KubeObject } from '../../kube/objects.ts';
-import type { RouteRecord } from '../../model/record.ts';
+import { isKind, type KindSpec, type KubeObject } from '../../kube/objects.ts';
+import { ADOPT_ANNOTATION } from '../../model/labels.ts';
+import { type RouteRecord, readRecord, routingIn } from '../../model/record.ts';
 import type { Finding } from '../../model/split.ts';
 import { listOf } from '../lists/dialect.ts';
 import { stripsWeights } from '../lists/guard.ts';
@@ -12,6 +13,7 @@ import { generateRoutes } from './generate.ts';
 import {
   BACKEND_TLS_POLICIES,
   type BackendTlsPolicy,
+  GROUP,
   GRPC_ROUTES,
   HTTP_ROUTES,
   isServiceBackend,
@@ -67,6 +69,38 @@ function claimsOf(route: Route, scene: Scene): Usage['claims'] {
     .map(({ port }) => port);
 }
 
+function unlistedCause({ unlisted }: Scene, { kind }: KindSpec): string | undefined {
+  const cause = unlisted?.find(({ resource }) => resource.group === GROUP && resource.kind === kind)?.cause;
+  return cause === undefined ? undefined : `it may depend on a ${kind}, and those cannot be listed (${cause})`;
+}
+
+/** A mesh route may name a Service in another namespace without a grant. */
+function needsGrant(route: Route, scene: Scene): boolean {
+  return route.metadata.namespace !== scene.namespace && !listOf(route.spec?.parentRefs).every(isServiceParent);
+}
+
+/** The Services in the scene's namespace that the route may name. One without a name stands for all. */
+function grantedTo(route: Route, scene: Scene): Reference[] {
+  return (scene.objects as ReferenceGrant[])
+    .filter((object) => isKind(object, REFERENCE_GRANTS) && object.metadata.namespace === scene.namespace)
+    .filter(({ spec }) =>
+      listOf(spec?.from).some(({ kind, namespace }) => kind === route.kind && namespace === route.metadata.namespace),
+    )
+    .flatMap(({ spec }) => listOf(spec?.to).filter(isServiceBackend));
+}
+
+/** A route that we adopted while it had a grant still counts, so that it is handed back in the end. */
+function isPermitted(object: KubeObject, scene: Scene): boolean {
+  const route = object as Route;
+  if (!needsGrant(route, scene) || unlistedCause(scene, REFERENCE_GRANTS)) return true;
+  const isAdopted =
+    route.metadata.annotations?.[ADOPT_ANNOTATION] === 'true' &&
+    routingIn(readRecord(route), scene.namespace, scene.name);
+  const named = servicesNamedBy(route).filter(({ namespace }) => namespace === scene.namespace);
+  const mayName = ({ name }: Reference): boolean => !name || named.some((one) => one.name === name);
+  return Boolean(isAdopted) || named.length === 0 || grantedTo(route, scene).some(mayName);
+}
+
 function obstacleTo(route: Route, scene: Scene): string | undefined {
   const local = scene.objects.filter(({ metadata }) => metadata.namespace === scene.namespace);
   const policy = local.find(
@@ -75,17 +109,16 @@ function obstacleTo(route: Route, scene: Scene): string | undefined {
   if (policy) {
     return `BackendTLSPolicy ${policy.metadata.name} names the Service, and would not apply to its per-version Services. Remove the policy, or split with another provider`;
   }
-  // A mesh route may name a Service in another namespace without a grant.
-  if (route.metadata.namespace === scene.namespace || listOf(route.spec?.parentRefs).every(isServiceParent))
-    return undefined;
-  const isGranted = (local.filter((object) => isKind(object, REFERENCE_GRANTS)) as ReferenceGrant[]).some(
-    ({ spec }) =>
-      listOf(spec?.from).some(({ kind, namespace }) => kind === route.kind && namespace === route.metadata.namespace) &&
-      listOf(spec?.to).some((target) => isServiceBackend(target) && !target.name),
-  );
-  return isGranted
+  if (needsGrant(route, scene) && !grantedTo(route, scene).some(({ name }) => !name)) {
+    return (
+      unlistedCause(scene, REFERENCE_GRANTS) ??
+      `no ReferenceGrant in ${scene.namespace} lets it reach the per-version Services. Grant it Services without naming one`
+    );
+  }
+  // A route that is adopted already was checked then, and goes on following the split.
+  return routingIn(readRecord(route), scene.namespace, scene.name)
     ? undefined
-    : `no ReferenceGrant in ${scene.namespace} lets it reach the per-version Services. Grant it Services without naming one`;
+    : unlistedCause(scene, BACKEND_TLS_POLICIES);
 }
 
 /** `ResolvedRefs` speaks of the backends, which we change, so it counts only for the present generation. */
@@ -162,6 +195,7 @@ export const gatewayApi: Provider = {
   backends: versionServices,
   links,
   inspect,
+  isPermitted,
   rewrite: (route, record) => rewriteLists(gatewayDialect, route, record),
   generate: generateRoutes,
   review,

@@ -78,6 +78,11 @@ function hidingMessage({ metadata }: DestinationRule): string {
   return `DestinationRule ${metadata.namespace}/${metadata.name} hides this Service's subsets from the callers that it applies to, who would get 503s. Add the subsets to it, or remove it`;
 }
 
+/** A route in another namespace replaces ours only if every caller can see it. */
+function standsInForAll({ metadata, spec }: VirtualService, scene: Scene): boolean {
+  return metadata.namespace === scene.namespace || !spec?.exportTo?.length || spec.exportTo.includes('*');
+}
+
 function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage | undefined {
   const route = object as VirtualService;
   const usage = listUsage(istioDialect, route, record, scene);
@@ -85,7 +90,9 @@ function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage |
   const host = fullHost(scene.name, scene.namespace, scene.settings);
   // Sidecars use one VirtualService for a host and drop the rest, so any such route rules ours out.
   const isClaim =
-    callers.includes('mesh') && route.spec?.hosts?.some((name) => resolveHost(name, route, scene.settings) === host);
+    callers.includes('mesh') &&
+    standsInForAll(route, scene) &&
+    route.spec?.hosts?.some((name) => resolveHost(name, route, scene.settings) === host);
   if (!isUsed(usage) && !isClaim) return undefined;
   const needed = routingIn(record, scene.namespace, scene.name)?.backends.map(({ name }) => name) ?? [];
   const hiding = harmfulRules(scene, needed).find((rule) => isExact(rule, scene));

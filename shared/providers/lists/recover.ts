@@ -95,13 +95,9 @@ function ourVersions<D>(entries: Entry<D>[], original: Entry<D>[], routing: Rout
     named.findLast((entry) => versionOf(entry) === versionOf(pin) && entry.weight === pin.weight * (slot.scale ?? 1)),
   );
   const candidates = named.filter((entry) => !pins.includes(entry));
-  const [lone, second] = ratiosOf(candidates);
-  if (second) return candidates;
-  if (!lone || reaching(entries, routing, 'plain').length > 0) return [];
-  const wasOurs =
-    slot.versions.includes(versionMark(routing, lone.version)) ||
-    (!hadPlain && earlier.some((entry) => versionOf(entry) === lone.version));
-  return wasOurs ? candidates : [];
+  const [, second] = ratiosOf(candidates);
+  // A lone version that takes the split's place carries it on. Beside the plain Service, it is a pin.
+  return second || reaching(entries, routing, 'plain').length === 0 ? candidates : [];
 }
 
 function unscaled<Rule, D>({ dialect }: Job<Rule, D>, list: D[], slot: Slot): D[] {

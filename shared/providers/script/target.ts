@@ -1,22 +1,11 @@
 /** A target's data, and the user's original of it, which its record keeps. */
 import type { KubeObject, Labels } from '../../kube/objects.ts';
-import { canonicalJson, fingerprint, isJsonObject, sameJson } from '../../model/json.ts';
+import { canonicalJson, fingerprint, sameJson } from '../../model/json.ts';
 import { API_GROUP } from '../../model/labels.ts';
-import type { RouteRecord, Routing } from '../../model/record.ts';
+import type { Kept, RouteRecord, Routing } from '../../model/record.ts';
 import type { TargetData } from '../../script/contract.ts';
 import { mapLeaves, serviceIn } from './mentions.ts';
 import { unapply } from './unapply.ts';
-
-/** What `Edits.original` holds. */
-export interface Kept {
-  data: TargetData;
-  /** A fingerprint of the script's output. */
-  output: string;
-  /** That output as it is stored: the API server fills in defaults and drops unknown fields. */
-  written: TargetData;
-  /** Until a later generation of this object, any difference from `written` is the API server's doing, not a user's. */
-  until?: { uid: string; generation: number };
-}
 
 /** Neither shown to a script nor changed by one. */
 function isReserved(key: string): boolean {
@@ -50,10 +39,7 @@ export function withData(target: KubeObject, data: TargetData): KubeObject {
 }
 
 export function keptIn(record: RouteRecord | undefined): Kept | undefined {
-  const kept = record?.edits.original;
-  return isJsonObject(kept) && isJsonObject(kept.data) && isJsonObject(kept.written)
-    ? (kept as unknown as Kept)
-    : undefined;
+  return record?.edits.original;
 }
 
 function writtenTo({ spec, metadata }: KubeObject, { written, until }: Kept): TargetData {

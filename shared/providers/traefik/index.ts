@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { isKind, type KubeObject } from '../../kube/objects.ts';
 import { uniqueBy } from '../../model/json.ts';
-import { SERVICE_LABEL, STAMPS_ANNOTATION } from '../../model/labels.ts';
+import { SERVICE_LABEL } from '../../model/labels.ts';
 import {
   type Addressing,
   type Backend,
@@ -37,6 +37,11 @@ import {
   traefikServicesNamedBy,
   unweightedMembersOf,
 } from './shapes.ts';
+
+/** A relay's name has a hash where a generated route's has a port or a word. */
+function isRelayName(name: string): boolean {
+  return /\.[0-9a-f]{8}-trafficsplit$/.test(name);
+}
 
 function namersKey(name: string): string {
   return `traefik-service:${name}`;
@@ -99,7 +104,7 @@ function relayCalled(name: string | undefined, scene: Scene): Route | undefined 
       metadata.name === name &&
       metadata.namespace === scene.namespace &&
       metadata.labels?.[SERVICE_LABEL] === scene.name &&
-      metadata.annotations?.[STAMPS_ANNOTATION] !== undefined,
+      isRelayName(metadata.name),
   );
 }
 
@@ -217,6 +222,7 @@ export const traefik: Provider = {
   rewrite: (route, record) => rewriteLists(traefikDialect, route, record),
   generate: generateRoutes,
   relays,
+  isRelay: ({ metadata }) => isRelayName(metadata.name),
   standDown,
   metricNames,
   review,

@@ -1,4 +1,4 @@
-/** A relabel that replaces every pod in one step: the old label's backend must never be left without one. */
+/** A relabel in place: the old label's backend must never be left without one. */
 import { describe, expect, test } from 'vitest';
 import { istioRow, ROWS } from '../../contract/rows.ts';
 import { virtualService } from '../../support/builders.ts';
@@ -23,8 +23,15 @@ function reachedBy(world, version) {
     .map(({ metadata }) => metadata.name);
 }
 
-const finish = (world) =>
+const replacePod = (world) =>
   world.deploy('v3', { name: 'shop-v1', replicas: 1 }).remove(world.get('ReplicaSet', 'shop-v1-v1')).settle();
+
+/** The pod is replaced, and the bridge's time passes. */
+async function finish(world) {
+  await replacePod(world);
+  world.now += DRAIN_MS / 2;
+  await world.settle();
+}
 
 describe.for(ROWS)('on $provider', (row) => {
   /** v1 has begun to turn into v3, whose pods are not ready yet. */
@@ -38,8 +45,8 @@ describe.for(ROWS)('on $provider', (row) => {
     expect(reachedBy(world, 'v1')).toEqual(['shop-v1-v1', 'shop-v1-v3']);
     expect([reachedBy(world, 'v2'), reachedBy(world, 'v3')]).toEqual([['shop-v2-v2'], ['shop-v1-v3']]);
 
-    const drained = world.now + DRAIN_MS;
     await finish(world);
+    const drained = world.now + DRAIN_MS;
     expect(world.shares()).toEqual({ v2: 20, v3: 80 });
     world.now = drained - 1;
     await world.step();
@@ -48,10 +55,39 @@ describe.for(ROWS)('on $provider', (row) => {
     expect(world.problems()).toEqual([]);
   });
 
-  test('a full surge is bridged, and a rollout of several steps is not', async () => {
-    const surging = await relabelling({ replicas: 6, rollingUpdate: { maxSurge: '100%' } });
-    expect(reachedBy(surging, 'v1')).toEqual(['shop-v1-v1', 'shop-v1-v3']);
-    expect(reachedBy(await relabelling({ replicas: 2 }), 'v1')).toEqual(['shop-v1-v1']);
+  test('the routes stay on the bridge until the new label has long been ready, however fast the rollout', async () => {
+    const world = await relabelling();
+    const before = world.route.spec;
+    await replacePod(world);
+    world.now += DRAIN_MS / 2 - 1;
+    await world.settle();
+    expect([world.route.spec, reachedBy(world, 'v1'), world.status.phase]).toEqual([before, ['shop-v1-v3'], 'Ready']);
+  });
+
+  test('a rollout of several steps is bridged at its start and its end, and followed pod by pod between', async () => {
+    const options = { replicas: 4, rollingUpdate: { maxUnavailable: 0 } };
+    const world = await relabelling(options);
+    expect(reachedBy(world, 'v1')).toEqual(['shop-v1-v1', 'shop-v1-v3']);
+    await world.deploy('v3', { ...options, name: 'shop-v1', ready: 1 }).drain();
+    expect([reachedBy(world, 'v1'), world.shares()]).toEqual([['shop-v1-v1'], { v1: 64, v2: 20, v3: 16 }]);
+    await world.deploy('v3', { ...options, name: 'shop-v1', ready: 3 }).settle();
+    expect([reachedBy(world, 'v1'), world.shares()]).toEqual([['shop-v1-v1', 'shop-v1-v3'], { v2: 20, v3: 80 }]);
+  });
+
+  test('a commit that changes the label and the weights together is bridged too', async () => {
+    const world = await shop(row, PLAIN).deploy('v1', { replicas: 1 }).set({ v1: 80, v2: 20 });
+    await world.deploy('v3', { name: 'shop-v1', replicas: 1, ready: 0 }).set({ v3: 80, v2: 20 });
+    expect([reachedBy(world, 'v1'), world.shares().v2]).toEqual([['shop-v1-v1', 'shop-v1-v3'], 20]);
+    await finish(world);
+    expect(world.shares()).toEqual({ v2: 20, v3: 80 });
+  });
+
+  test('weight that is given to the old label in mid-rollout stays on the old pods', async () => {
+    const world = await relabelling({ replicas: 6 });
+    await world.deploy('v3', { name: 'shop-v1', replicas: 6, ready: 3 }).settle();
+    await (await world.set({ v1: 100 })).drain();
+    expect([world.shares(), reachedBy(world, 'v1')]).toEqual([{ v1: 100 }, ['shop-v1-v1']]);
+    expect(world.status.message).toContain('kubectl rollout undo deployment/shop-v1');
   });
 
   test('an undo gives the old backend its own pods again', async () => {
@@ -71,8 +107,8 @@ test("a pin on the old backend reaches the new label's pods for the drain time a
   const http = [{ route: [{ destination: { host: 'shop', subset: 'subset-v1' } }] }];
   const pin = virtualService('pin', { http });
   await world.put(pin).deploy('v3', { name: 'shop-v1', replicas: 1, ready: 0 }).settle();
-  const ended = world.now;
   await finish(world);
+  const ended = world.now;
   expect(reachedBy(world, 'v1')).toEqual(['shop-v1-v3']);
 
   await world.drain();

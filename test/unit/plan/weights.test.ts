@@ -130,8 +130,9 @@ describe.for([istioRow, gatewayRow])('on $provider', (row) => {
           .edit(world.get('ReplicaSet', `shop-v1-${from}`), (set) => {
             [set.spec.replicas, set.status.readyReplicas] = [4 - ready, 4 - ready];
           })
-          .settle();
-        seen.push([world.status.phase, world.shares()[from], world.shares()[to]]);
+          .drain();
+        // A bridged backend reaches two versions, so the reader names it after the Service.
+        seen.push([world.status.phase, world.shares()[from] ?? world.shares().shop, world.shares()[to]]);
       }
       return seen;
     };
@@ -161,7 +162,7 @@ describe.for([istioRow, gatewayRow])('on $provider', (row) => {
     const { letGoAt, ...options } = rollout;
     const world = await shop(row, PLAIN).deploy('v1', options).set({ v1: 80, v2: 20 });
     const sharesAt = async (ready) =>
-      (await world.deploy('v3', { ...options, name: 'shop-v1', ready }).settle()).shares();
+      (await world.deploy('v3', { ...options, name: 'shop-v1', ready }).drain()).shares();
     for (let ready = 0; ready < letGoAt; ready++) {
       // A bridged backend reaches two versions, so the reader names it after the Service.
       const { v1, shop: bridged, v2, v3 = 0 } = await sharesAt(ready);
@@ -188,10 +189,14 @@ describe.for([istioRow, gatewayRow])('on $provider', (row) => {
     expect([world.route, world.objects.filter(isGenerated)]).toEqual(before);
   });
 
+  const withoutService = (world) => world.remove(world.get('Service'));
+  const withoutVersions = (world) => world.undeploy('shop-v1').undeploy('shop-v2');
+
   test.for([
-    ['the Service', (world) => world.remove(world.get('Service'))],
-    ['every version', (world) => world.undeploy('shop-v1').undeploy('shop-v2')],
-  ])('without %s, routes are held for the drain time and then released', async ([, remove]) => {
+    ['the Service', withoutService, 'Pending'],
+    ['every version', withoutVersions, 'Pending'],
+    ['both', (world) => withoutVersions(withoutService(world)), undefined],
+  ])('without %s, routes are held for the drain time and then released', async ([, remove, phase]) => {
     const world = shop(row, PLAIN);
     const original = world.route.spec;
     await remove(await world.settle()).step();
@@ -199,11 +204,21 @@ describe.for([istioRow, gatewayRow])('on $provider', (row) => {
     await world.step();
     expect(world.route.spec).not.toEqual(original);
     await world.drain();
-    expect([world.route.spec, world.objects.filter(isGenerated), world.get('Split')]).toEqual([
+    expect([world.route.spec, world.objects.filter(isGenerated), world.get('Split')?.status.phase]).toEqual([
       original,
       [],
-      undefined,
+      phase,
     ]);
+  });
+
+  test.for([
+    ['the Service', withoutService],
+    ['every version', withoutVersions],
+  ])('the weights return with %s, however long it was gone', async ([, remove]) => {
+    const world = await shop(row, PLAIN).set({ v2: 100 });
+    await remove(world).drain();
+    await world.serve('shop').deploy('v1').deploy('v2').settle();
+    expect(world.shares()).toEqual({ v2: 100 });
   });
 
   test('a suspended Split leaves failures and hand edits alone, survives a re-apply, and resumes', async () => {

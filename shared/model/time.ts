@@ -1,0 +1,8 @@
+export function isoTime(milliseconds: number): string {
+  return new Date(milliseconds).toISOString();
+}
+
+/** A stored time may come from a clock that runs fast. One in the future counts as now, so that no wait grows by it. */
+export function notAfter<Time extends string | undefined>(time: Time, now: number): Time | string {
+  return time !== undefined && Date.parse(time) > now ? isoTime(now) : time;
+}
