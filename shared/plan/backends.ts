@@ -41,12 +41,11 @@ export function keepBackends(
       serverFields: family.serverFields,
       routes: users.flatMap(({ routes }) => routes),
       routeKinds: users.flatMap(({ provider }) => provider.routeKinds),
+      isPartial: users.some((user) => user.provider.listed?.isPartial || mayHideRoutes(user)),
       // Once the user defines a name too, a route that names it no longer needs ours.
       namedBy: (route: KubeObject) => family.namedBy(route, scene).filter((name) => !isUsersOwn(survey, name)),
     };
-    const kept = upkeep(scene, duty, now);
-    const isPartial = users.some((user) => user.provider.listed?.isPartial || mayHideRoutes(user));
-    families.set(family, isPartial ? { ...kept, breaks: [] } : kept);
+    families.set(family, upkeep(scene, duty, now));
   }
   return families;
 }
@@ -58,7 +57,7 @@ export function keepRelays(
   failures: Failure[],
   now: number,
 ): Upkeep {
-  const kept = upkeep(
+  return upkeep(
     scene,
     {
       provider: provider.name,
@@ -72,9 +71,9 @@ export function keepRelays(
           .map((object) => ({ object, holds: [object.metadata.name] })),
       routes,
       routeKinds: provider.routeKinds,
+      isPartial: unlisted.length > 0,
       namedBy: (route) => stringsIn(route.spec),
     },
     now,
   );
-  return unlisted.length > 0 ? { ...kept, breaks: [] } : kept;
 }

@@ -196,7 +196,7 @@ function statusAhead(
 
 /** See `copyOnService`. A ramp could run again on a generated route before the user's is restored, so it needs one too. */
 function backupOf(
-  { scene, snapshot }: Situation,
+  { scene, snapshot, versions }: Situation,
   split: Split,
   { target, wanted }: Intent,
   { routes }: Steering,
@@ -205,7 +205,7 @@ function backupOf(
   if (!copy) return [];
   const local = routes.filter((route) => carriesSplit(route) && route.namespace === scene.namespace);
   const isNeeded =
-    !isGuess(split, scene) &&
+    (versions.length > 1 || !isGuess(split, scene)) &&
     local.some(({ role }) => role === 'generated') &&
     (wanted.decisions.ramp !== undefined || !local.some(({ role }) => role === 'adopted'));
   return exceptFailed(

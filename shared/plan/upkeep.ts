@@ -29,6 +29,8 @@ export interface Duty {
   /** The routes that may name a backend, and how to tell. */
   routes: KubeObject[];
   routeKinds: readonly KindSpec[];
+  /** Others may exist unseen, so no backend can be known to be unused. */
+  isPartial: boolean;
   namedBy(route: KubeObject): string[];
 }
 
@@ -72,7 +74,7 @@ function nextStamps(duty: Duty, stored: Stamp[], drainTimeMs: number, now: numbe
       madeAt: stored.find(({ name }) => name === backend.name)?.madeAt ?? isoTime(now),
     })),
     ...unwanted
-      .map((stamp) => unwantedStamp(stamp, named.has(stamp.name), drainTimeMs, now))
+      .map((stamp) => unwantedStamp(stamp, duty.isPartial || named.has(stamp.name), drainTimeMs, now))
       .filter(({ unusedSince }) => unusedSince === undefined || now < Date.parse(unusedSince) + drainTimeMs),
   ].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
@@ -158,7 +160,7 @@ export function upkeep(scene: Scene, duty: Duty, now: number): Upkeep {
     else if (!isStamped) file([{ action: 'update', before: object, after: stamped(object, own), provider }], object);
   }
 
-  result.held = stamps
+  result.held = (duty.isPartial ? [] : stamps)
     .filter(({ name, unusedSince }) => !unusedSince && !isIn(duty.wanted, name))
     .map(({ name }) => name);
   result.wakeAt = earliest(

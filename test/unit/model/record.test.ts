@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { hasNewerRecord, readRecord } from '../../../shared/model/record.ts';
 import { istioRow } from '../../contract/rows.ts';
-import { shop } from '../plan/world.ts';
+import { PLAIN, shop } from '../plan/world.ts';
 
 /** A route as a cluster holds it. Never write this file anew: every later release must still be able to take it over. */
 const stored = JSON.parse(readFileSync(new URL('format-1-route.json', import.meta.url), 'utf8'));
@@ -46,4 +47,30 @@ test.for([
   ['with a broken slot', JSON.stringify({ ...record, edits: { slots: [null] } })],
 ])('a record that is %s counts as none', ([, text]) => {
   expect(readRecord(withRecord(text))).toBeUndefined();
+});
+
+function placesIn(value, path = []) {
+  const children = typeof value === 'object' && value !== null ? Object.entries(value) : [];
+  return [path, ...children.flatMap(([key, child]) => placesIn(child, [...path, key]))];
+}
+
+function replaced(value, [key, ...rest], replacement) {
+  if (key === undefined) return replacement;
+  return Object.assign(Array.isArray(value) ? [...value] : { ...value }, {
+    [key]: replaced(value[key], rest, replacement),
+  });
+}
+
+test("whatever is wrong anywhere in another namespace's record, the Service's own route follows", async () => {
+  const damage = fc.tuple(
+    fc.constantFrom(...placesIn(record)),
+    fc.constantFrom(null, 7, -1, 'x', [], {}, [null], [{}]),
+  );
+  const property = fc.asyncProperty(damage, async ([place, value]) => {
+    const foreign = withRecord(JSON.stringify(replaced(record, place, value)));
+    const world = await shop(istioRow, PLAIN).settle();
+    world.put({ ...foreign, metadata: { ...foreign.metadata, namespace: 'other' } });
+    expect([(await world.set({ v2: 100 })).shares(), world.status.phase]).toEqual([{ v2: 100 }, 'Ready']);
+  });
+  await fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 60) });
 });
