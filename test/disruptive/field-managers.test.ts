@@ -98,19 +98,26 @@ test("install drops the fields that it had set under the plugin's former name", 
   expect,
 }) => {
   const ours = sandbox.api.in(productNamespace);
-  const { apiVersion, kind, metadata } = await ours.get('ConfigMap', 'trafficsplit-config');
-  const earlier = {
+  const read = () => ours.get('ConfigMap', 'trafficsplit-config');
+  const { apiVersion, kind, metadata, data } = await read();
+  const labels = { ...metadata.labels, dropped: 'yes' };
+  const stdin = toYaml({
     apiVersion,
     kind,
-    metadata: { name: metadata.name, namespace: productNamespace, labels: { dropped: 'yes' } },
-  };
-  await sandbox
-    .kubectl('apply --server-side --field-manager kubectl-trafficsplit -f -', { stdin: toYaml(earlier) })
-    .ok();
-  await product.install();
-  const { labels, managedFields } = (await ours.get('ConfigMap', 'trafficsplit-config')).metadata;
-  expect(labels).toEqual(metadata.labels);
-  expect(managedFields.map(({ manager }) => manager).filter((name) => /trafficsplit/.test(name))).toEqual([
-    'trafficsplit-plugin',
-  ]);
+    metadata: { name: metadata.name, namespace: productNamespace, labels },
+    data,
+  });
+  // As after the earlier release alone, and then as after both in turn.
+  for (const isAlone of [true, false]) {
+    await sandbox.kubectl('apply --server-side --field-manager kubectl-trafficsplit -f -', { stdin }).ok();
+    const managedFields = (await read()).metadata.managedFields.filter(
+      ({ manager }) => !isAlone || manager !== 'trafficsplit-plugin',
+    );
+    await ours.patch(kind, metadata.name, { metadata: { managedFields } });
+    await product.install();
+    const after = (await read()).metadata;
+    expect(after.labels).toEqual(metadata.labels);
+    const managers = after.managedFields.map(({ manager }) => manager);
+    expect(managers.filter((name) => /trafficsplit/.test(name))).toEqual(['trafficsplit-plugin']);
+  }
 });

@@ -50,6 +50,11 @@ test('uninstall fails no request, and can keep the routes', async ({ ns, sandbox
   expect(await sandbox.api.find('CustomResourceDefinition', 'splits.trafficsplit.dev')).toBeUndefined();
   expect((await ns.plugin('uninstall').ok()).stdout).toContain('Nothing to remove');
 
+  const first = await ns.plugin('install --url https://127.0.0.1:8443 --dry-run=server').ok();
+  expect(first.stderr).toContain(`  ${ns.name}/web: v1=100, with v2 cut to 0%`);
+  expect(first.stdout).toContain('configmap/trafficsplit-config created (server dry run)');
+  expect(await sandbox.api.find('Namespace', productNamespace)).toBeUndefined();
+
   await ns.plugin('install --crd-only').ok();
   await ns.plugin('set web v2=25 --direct').ok();
   const kept = await backends(ns);
