@@ -41,3 +41,28 @@ test('release --keep-routes leaves the weights, and warns of what Git holds', as
   expect(await routed(ns)).toEqual({ v1: 70, v2: 30 });
   expect((await ns.get('Split', 'web')).status.phase).toBe('Pending');
 });
+
+test('doctor, release and uninstall survive damaged records and stamps', async ({ ns, newNamespace, expect }) => {
+  await deployWeb(ns, ['v1'], httpRoute('web', ns.host));
+  const other = await newNamespace();
+  const routing = { namespace: ns.name, service: 'web', weights: [], backends: [] };
+  const records = [{ aliases: {} }, { plain: 7 }, { split: { spec: null } }].map((damage) =>
+    JSON.stringify({ format: 1, serial: 1, edits: {}, services: [{ ...routing, ...damage }] }),
+  );
+  await other.apply(
+    ...[...records, '{'].map((record, index) =>
+      httpRoute('api', other.host, { name: `damaged-${index}`, annotations: { 'trafficsplit.dev/record': record } }),
+    ),
+    service('api', {
+      labels: { 'trafficsplit.dev/service': 'gone' },
+      annotations: { 'trafficsplit.dev/stamps': '[null,{"name":7}]' },
+    }),
+  );
+  const { checks } = JSON.parse((await ns.plugin('doctor web -o json')).stdout);
+  expect(checks).toContainEqual(expect.objectContaining({ name: 'split', status: 'ok' }));
+  const { stdout, stderr } = await ns.plugin('uninstall --dry-run -o json').ok();
+  expect(JSON.parse(stdout).released).toContain(`${ns.name}/web`);
+  expect(stderr).toContain(`HTTPRoute/damaged-0 in ${other.name} has a record that cannot be read`);
+  await ns.plugin('release web --direct').ok();
+  expect((await ns.get('HTTPRoute', 'web')).spec.rules[0].backendRefs).toMatchObject([{ name: 'web' }]);
+});

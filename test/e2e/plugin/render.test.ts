@@ -3,6 +3,7 @@ import {
   deployment,
   eventually,
   httpRoute,
+  ingressRoute,
   service,
   split,
   test,
@@ -86,10 +87,10 @@ test('render runs the script of a target', async ({ ns, expect }) => {
   expect(services.map((one) => `${one.name.slice(0, 6)}=${one.weight}`).sort()).toEqual(['web-v1=80', 'web-v2=20']);
 });
 
-test.for(['istio', 'gateway-api', 'smi', 'gloo'])(
+test.for(['istio', 'gateway-api', 'smi', 'gloo', 'traefik'])(
   'rendering the output for %s changes nothing',
   async (provider, { ns, expect }) => {
-    const routes = [virtualService('web'), httpRoute('web', ns.host)];
+    const routes = [virtualService('web'), httpRoute('web', ns.host), ingressRoute('web', ns.host)];
     const manifests = toYaml(...web, ...routes, split('web', { v1: 80, v2: 20 }, { providers: [provider] }));
     const { stdout } = await render(ns, manifests).ok();
     expect((await render(ns, `${manifests}\n---\n${stdout}`).ok()).stdout).toBe(stdout);

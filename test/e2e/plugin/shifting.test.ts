@@ -176,3 +176,35 @@ test('versions that are gone leave the spec at the next change of weights', asyn
   await ns.plugin('rollback web --to v2').ok();
   expect(await listed()).toEqual(['v2']);
 });
+
+test('rollback during a relabel says how to stop the rollout', async ({ ns, expect }) => {
+  const web = (version, ready) => deployment('web', version, { name: 'web', ready });
+  await ns.apply(service('web'), web('v1', true));
+  await ns.splitIs('web');
+  await ns.apply(web('v2', false));
+  await eventually(async () => (await ns.get('Split', 'web')).status.versions.length === 2);
+  expect((await ns.plugin('rollback web --to v1').ok()).stderr).toMatch(/Warning: .*kubectl rollout undo/);
+  expect((await ns.plugin('get web').ok()).stdout).toContain('kubectl rollout undo');
+});
+
+test('history lists, and undo reaches past, more failovers than there are deliberate changes', async ({
+  ns,
+  expect,
+}) => {
+  await deployWeb(ns);
+  const { history, revision } = JSON.parse((await ns.plugin('set web v2=20 -o json').ok()).stdout).status;
+  const { time, before, after } = history.at(-1);
+  const failovers = Array.from({ length: 30 }, (_, index) => ({
+    type: 'failover',
+    revision: revision + index + 1,
+    summary: 'v2 cannot serve',
+    time,
+    before: after,
+    after: before,
+  }));
+  const patch = JSON.stringify({ status: { history: [...history, ...failovers], revision: revision + 30 } });
+  await ns.kubectl(['patch', 'split', 'web', '--subresource=status', '--type=merge', '-p', patch]).ok();
+  expect(JSON.parse((await ns.plugin('history web -o json').ok()).stdout)).toHaveLength(history.length + 30);
+  await ns.plugin('undo web').ok();
+  expect(await routed(ns)).toEqual({ v1: 100 });
+});
