@@ -9,6 +9,8 @@ import { addressOf, type Writer, write } from './write.ts';
 export interface Applier extends Writer {
   source: Source;
   contests: Contests;
+  /** That of the Split which the changes were planned for. */
+  generation?: number;
   now(): number;
   /** Told of each change that was stored. */
   onWritten?(change: Change, stored: KubeObject | undefined): void;
@@ -83,7 +85,7 @@ async function applyOne(applier: Applier, change: Change, lists: Lists): Promise
       await refresh(applier, objectOf(change));
       return { stale: [change] };
     }
-    const retryAt = contests.refuse(change, error, applier.now());
+    const retryAt = contests.refuse(change, applier.generation, error, applier.now());
     return { failures: [{ ...failureOf(change, error.message), error, retryAt }] };
   }
 }
@@ -102,7 +104,7 @@ function batchesOf(changes: Change[]): Change[][] {
 /** Stops at the first write that does not succeed. The next plan is told of it, and does all that does not need it. */
 export async function apply(applier: Applier, changes: Change[]): Promise<Applied> {
   const heldBack = changes.flatMap((change): WriteFailure[] => {
-    const hold = applier.contests.holdOn(change, applier.now());
+    const hold = applier.contests.holdOn(change, applier.generation, applier.now());
     return hold ? [{ ...failureOf(change, hold.cause), retryAt: hold.until }] : [];
   });
   if (heldBack.length > 0) return { failures: heldBack, stale: [] };

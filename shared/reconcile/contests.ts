@@ -27,10 +27,11 @@ const LONGEST_RETRY_MS = { fault: 4000, refusal: 30_000 };
 const REVERTED =
   'something keeps reverting our change, so we try less and less often. Find the other writer in its managedFields.';
 
-/** Differs once we want something else, or someone has changed the object, and either may be the cure. */
-function attemptOf(change: Change): string {
+/** Differs once we want something else, or someone has changed the object or the Split, and any of those may be the cure. */
+function attemptOf(change: Change, generation: number | undefined): string {
   const object = objectOf(change);
   return fingerprint([
+    generation,
     change.action,
     object.spec,
     readRecord(object)?.services,
@@ -56,10 +57,10 @@ export class Contests {
   readonly #refusals = new Map<string, Hold & { attempt: string; repeats: number; at: number }>();
 
   /** Why the change must wait. A different outcome never does, so a shift or a failover is not held up. */
-  holdOn(change: Change, now: number): Hold | undefined {
+  holdOn(change: Change, generation: number | undefined, now: number): Hold | undefined {
     const identity = identityOf(objectOf(change));
     const refusal = this.#refusals.get(identity);
-    if (refusal && refusal.until > now && refusal.attempt === attemptOf(change)) return refusal;
+    if (refusal && refusal.until > now && refusal.attempt === attemptOf(change, generation)) return refusal;
     const last = this.#writes.get(identity);
     if (!last || last.repeats < FREE_REPEATS || last.outcome !== outcomeOf(change)) return undefined;
     const until = last.at + Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** (last.repeats - FREE_REPEATS));
@@ -67,9 +68,9 @@ export class Contests {
   }
 
   /** Gives the time of the next attempt. */
-  refuse(change: Change, { status, message }: ApiError, now: number): number {
+  refuse(change: Change, generation: number | undefined, { status, message }: ApiError, now: number): number {
     forgetOld(this.#refusals, now);
-    const [identity, attempt] = [identityOf(objectOf(change)), attemptOf(change)];
+    const [identity, attempt] = [identityOf(objectOf(change)), attemptOf(change, generation)];
     const last = this.#refusals.get(identity);
     const repeats = last?.attempt === attempt ? last.repeats + 1 : 0;
     const longest = LONGEST_RETRY_MS[status >= 500 ? 'fault' : 'refusal'];

@@ -34,7 +34,7 @@ export async function reconcile(reconciler: Reconciler): Promise<Reconciled> {
   for (let pass = 0; pass < MOST_PASSES + failures.length; pass++) {
     await reconciler.beforePass?.();
     const snapshot = source.snapshot();
-    const applier = { ...reconciler, resources: snapshot.resources };
+    const applier = { ...reconciler, resources: snapshot.resources, generation: snapshot.split?.metadata.generation };
     const planned = await computePlan({ ...snapshot, failures, isSplitFresh }, reconciler.now(), reconciler.onComputed);
     const changes = planned.changes.filter((change) => reconciler.isMine?.(change) ?? true);
     isSplitFresh = planned.isBehind === true;
