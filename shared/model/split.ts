@@ -150,6 +150,8 @@ export interface SplitStatus extends Decisions {
   traffic?: string;
   conditions?: StatusCondition[];
   versions?: VersionStatus[];
+  /** What `versions` shows, for programs to decide by. Each is absent where it is empty. */
+  weights?: { wanted?: Weights; effective?: Weights };
   routes?: RouteStatus[];
   findings?: Finding[];
   rampProgress?: RampProgress;

@@ -10,26 +10,19 @@ import {
   type SplitSpec,
   type SplitStatus,
 } from '../model/split.ts';
-import { formatWeights, sameShares, simplest, type Weights } from '../model/weights.ts';
+import { formatWeights, sameShares, type Weights } from '../model/weights.ts';
 import { isActive } from '../ramp/spec.ts';
 import { isoTime } from './snapshot.ts';
 import type { Note } from './wanted.ts';
 import { notAfter } from '../model/time.ts';
+import { effectiveIn, wantedIn } from '../model/status-weights.ts';
 
 export type History = Pick<SplitStatus, 'history' | 'revision' | 'recordedGeneration'>;
 
 /** Well inside the 1.5 MiB that etcd takes, even with every rule at its longest. */
 const HISTORY_BYTES = 256 * 1024;
 
-function weightsIn(status: SplitStatus | undefined, field: 'weight' | 'effectiveWeight'): Weights | undefined {
-  const ratios = (status?.versions ?? []).map((one) => ({ version: one.name, weight: Math.round(one[field] * 100) }));
-  const above = ratios.filter(({ weight }) => weight > 0);
-  return above.length > 0 ? simplest(above) : undefined;
-}
-
-export const wantedIn = (status: SplitStatus | undefined): Weights | undefined => weightsIn(status, 'weight');
-export const effectiveIn = (status: SplitStatus | undefined): Weights | undefined =>
-  weightsIn(status, 'effectiveWeight');
+export { effectiveIn, wantedIn };
 
 export function stateOf(weights: Weights, { rules, mirror, sticky }: SplitSpec): DeliberateState {
   return { weights, rules: rules?.length ? rules : undefined, mirror, sticky };

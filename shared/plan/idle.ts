@@ -17,6 +17,7 @@ import { isPodReady, labelOf } from '../model/workloads.ts';
 import { copyOf, isBeingRestored, remembered } from './restore.ts';
 import { hiddenRoutes, unlistedFindings } from './unlisted.ts';
 import { formerDeployments, type Stray } from './versions.ts';
+import { statusWeights } from '../model/status-weights.ts';
 
 export function isVacant({ scene, versions }: Situation): boolean {
   return !scene.service || versions.length === 0;
@@ -49,6 +50,7 @@ function idleStatus(situation: Situation, split: Split, found: Finding[], effect
     ...historyOf(split, asked, notes, now),
     restored,
     versions: statuses,
+    weights: statusWeights(traffic.wanted, effective),
     traffic: trafficText(effective),
   };
 }

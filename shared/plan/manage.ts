@@ -22,6 +22,7 @@ import { aimOf } from './target.ts';
 import type { Target } from './timing.ts';
 import { unreadinessOf, type Version, whyUnready } from './versions.ts';
 import { decisionsOf, wantedOf } from './wanted.ts';
+import { statusWeights } from '../model/status-weights.ts';
 
 function versionFindings(versions: Version[], unable: string[]): Finding[] {
   const refused = versions
@@ -156,6 +157,7 @@ function statusOf(situation: Situation, split: Split, intent: Intent, needs: Nee
     ...wanted.live,
     ...verdictOf(split, findings, isFollowed && !steering.isAnyStuck, now),
     versions: versionStatuses(situation, split, traffic),
+    weights: statusWeights(traffic.wanted, inRoutes),
     traffic: trafficText(inRoutes),
     routes: steering.routes.length > 0 ? steering.routes : undefined,
     adopted: isAdopted || isFollowed ? true : undefined,
