@@ -71,22 +71,29 @@ export async function install(flags: InstallFlags, context: Context, signal: Abo
   const release = installed.settings?.metadata.annotations?.['meta.helm.sh/release-name'];
   if (release) context.warn(`the Helm release ${release} made this installation, and its next upgrade may undo this.`);
 
-  const dropNotifications = chosen.notifyUrl === '';
-  if (flags.dryRun) {
-    for (const object of objects) context.print(`${await rehearse(api, object)} (server dry run)`);
-    for (const address of flags.crdOnly ? [] : await leftOver(api, objects, dropNotifications)) {
-      context.print(`${describeInstalled(address)} deleted (server dry run)`);
-    }
-    return context.note('Dry run: nothing was changed.');
-  }
-  await write(context, objects, flags.crdOnly ? undefined : { values, dropNotifications }, signal);
+  const server = flags.crdOnly ? undefined : { values, dropNotifications: chosen.notifyUrl === '' };
+  await (flags.dryRun ? rehearseAll(context, objects, server) : write(context, objects, server, signal));
 }
 
-/** `server` is absent where only the CRD and the settings are installed. */
+/** Absent where only the CRD and the settings are installed. */
+interface Server {
+  values: Values;
+  dropNotifications: boolean;
+}
+
+async function rehearseAll(context: Context, objects: KubeObject[], server: Server | undefined): Promise<void> {
+  const api = await context.client();
+  for (const object of objects) context.print(`${await rehearse(api, object)} (server dry run)`);
+  for (const address of server ? await leftOver(api, objects, server.dropNotifications) : []) {
+    context.print(`${describeInstalled(address)} deleted (server dry run)`);
+  }
+  context.note('Dry run: nothing was changed.');
+}
+
 async function write(
   context: Context,
   objects: KubeObject[],
-  server: { values: Values; dropNotifications: boolean } | undefined,
+  server: Server | undefined,
   signal: AbortSignal,
 ): Promise<void> {
   const api = await context.client();

@@ -46,11 +46,10 @@ function plainPort(port: number, scene: Scene): number {
 export function frontsOf(scene: Scene): Front[] {
   const ownServices = versionServices.address(scene).aliases ?? [];
   return upstreamsIn(scene).flatMap((upstream): Front[] => {
-    const { serviceName, serviceNamespace, servicePort = 0 } = upstream.spec?.kube ?? {};
+    const { serviceName, serviceNamespace, servicePort = 0, selector = {} } = upstream.spec?.kube ?? {};
     if (serviceNamespace !== scene.namespace || upstream.metadata.labels?.[SERVICE_LABEL] !== undefined) return [];
     const front = { upstream, id: qualified(upstream.metadata), port: servicePort };
-    if (serviceName === scene.name)
-      return [{ ...front, reaches: selectionOf(upstream.spec?.kube?.selector ?? {}, scene) }];
+    if (serviceName === scene.name) return [{ ...front, reaches: selectionOf(selector, scene) }];
     const version = ownServices.find(({ name }) => name === serviceName)?.version;
     return version === undefined ? [] : [{ ...front, port: plainPort(servicePort, scene), reaches: { version } }];
   });
