@@ -37,6 +37,7 @@ test('no request fails, no acknowledged change is lost, and every Split converge
   onTestFinished,
 }) => {
   await product.launch({ replicas: 2, flags: FLAGS });
+  const began = Date.now();
   await runningSplit(ns, ['v1', 'v2']);
   await ns.apply(service('batch'), deployment('batch', 'first', { name: 'batch', replicas: 0 }));
   await ns.splitIs('batch', 'Pending');
@@ -128,10 +129,14 @@ test('no request fails, no acknowledged change is lost, and every Split converge
     expect(new Set((await recording.stop()).map(({ metadata }) => metadata.generation)).size).toBe(1);
   });
 
+  // Between listening and turning ready, an API server has yet to load the RBAC rules, and refuses everything.
+  const starting = { from: 0, until: 0 };
   await fault('restarting the API server', false, async () => {
     await sandbox.apiServer.stop();
     await sleep(1000);
+    starting.from = Date.now();
     await sandbox.apiServer.start();
+    starting.until = Date.now();
   });
 
   await stop();
@@ -145,7 +150,10 @@ test('no request fails, no acknowledged change is lost, and every Split converge
   });
   const { total, failures } = await load.stop();
   expect(failures).toEqual([]);
-  expect((await auditedWrites(sandbox, { namespace: ns.name })).filter(({ code }) => code === 403)).toEqual([]);
+  for (const namespace of [ns.name, productNamespace]) {
+    const refused = (await auditedWrites(sandbox, { namespace, since: began })).filter(({ code }) => code === 403);
+    expect(refused.filter(({ at }) => at < starting.from || at > starting.until)).toEqual([]);
+  }
   console.info(
     `Faults: ${total} requests, none failed; ${deploys.admitted} deploys admitted, ${deploys.refused.length} refused`,
   );
