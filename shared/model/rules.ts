@@ -1,7 +1,10 @@
 /** What a rule means, whichever provider carries it out. */
-import { RE2JS } from 're2js';
-import { messageOf } from '../errors.ts';
+import { COST_LIMITS, PATTERN_TOKEN, patternCost } from './pattern-cost.ts';
+import { syntaxFault, takenBy } from './patterns.ts';
 import type { Condition, Match, Rule } from './split.ts';
+import { sum } from './weights.ts';
+
+export { anchored } from './patterns.ts';
 
 /**
  * The most specific rule first, then in list order. Gateway API ranks matches this way whatever their order, so every
@@ -11,7 +14,7 @@ export function inMatchOrder(rules: readonly Rule[]): Rule[] {
   const ranks = [
     (match: Match): number => pathPrefixOf(match)?.length ?? 0,
     (match: Match): number => Number(match.method !== undefined),
-    (match: Match): number => headerConditions(match).length,
+    (match: Match): number => headerNames(match).length,
     (match: Match): number => match.query?.length ?? 0,
   ];
   return rules.toSorted((a, b) => ranks.map((rank) => rank(b.match) - rank(a.match)).find((gap) => gap !== 0) ?? 0);
@@ -31,37 +34,14 @@ export function escapeRegex(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
-/** For engines that search instead of matching the whole value. It changes nothing for the others. */
-export function anchored(regex: string): string {
-  return `^(?:${regex})$`;
-}
-
-/** Why RE2 refuses the pattern; undefined if it is sound. */
-function regexFault(regex: string): string | undefined {
-  try {
-    RE2JS.compile(regex);
-    // Providers embed the pattern in their own, which an unclosed \Q would swallow.
-    RE2JS.compile(anchored(regex));
-    return undefined;
-  } catch (error) {
-    return messageOf(error);
-  }
-}
-
-export function satisfies(value: string, condition: Omit<Condition, 'name'>): boolean {
-  const { regex } = condition;
-  return regex === undefined ? value === condition.value : !regexFault(regex) && RE2JS.matches(regex, value);
-}
-
-const REGEX_TOKEN = /\\Q.*?\\E|\\[pPx]\{[^}]*\}|\\[pP][A-Z]|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|./gsu;
 const ANCHORS = new Set(['^', '$', '\\A', '\\z']);
+/** The printable ASCII characters, which are all that a cookie may hold, less the semicolon. */
+const COOKIE_CHARACTERS = String.fromCharCode(...Array.from({ length: 0x5f }, (_, at) => 0x20 + at)).replace(';', '');
 
-/** The printable ASCII characters, which are all that a cookie may hold, that a class takes besides the semicolon. */
 function withoutSemicolon(characterClass: string): string {
-  const pattern = RE2JS.compile(characterClass);
-  const mask = Array.from({ length: 0x7f }, (_, code) =>
-    Number(code >= 0x20 && code !== 0x3b && pattern.matches(String.fromCharCode(code))),
-  ).join('');
+  if (takenBy(characterClass, ';').length === 0) return characterClass;
+  const taken = new Set(takenBy(characterClass, COOKIE_CHARACTERS));
+  const mask = Array.from({ length: 0x7f }, (_, code) => Number(taken.has(String.fromCharCode(code)))).join('');
   const ranges = [...mask.matchAll(/1+/g)].map(
     ({ index, 0: run }) => `\\x${index.toString(16)}-\\x${(index + run.length - 1).toString(16)}`,
   );
@@ -70,12 +50,12 @@ function withoutSemicolon(characterClass: string): string {
 
 /** The pattern as it must stand inside a Cookie header: without anchors, and unable to run on into the next cookie. */
 function withinOneCookie(regex: string): string {
-  return regex.replace(REGEX_TOKEN, (token) => {
+  return regex.replace(PATTERN_TOKEN, (token) => {
     if (ANCHORS.has(token)) return '(?:)';
     if (token === '.') return '[^;]';
     if (/^\\[SDW]$/.test(token)) return `[^;${token.toLowerCase()}]`;
     if (token.startsWith('[^')) return `${token.slice(0, -1).replace(/(?<!\\)-$/, '\\-')};]`;
-    return /^(\[|\\[pP])/.test(token) && satisfies(';', { regex: token }) ? withoutSemicolon(token) : token;
+    return /^(\[|\\[pP])/.test(token) ? withoutSemicolon(token) : token;
   });
 }
 
@@ -88,21 +68,50 @@ function cookieHeaderRegex(cookies: Condition[]): string {
   return `(?:.*;\\s*)?(?:${orders.map((order) => order.join(';(?:.*;)?\\s*')).join('|')})(?:;.*)?`;
 }
 
-/** The header conditions, with names in lower case and the cookies as one more. */
-export function headerConditions({ headers = [], cookies = [] }: Match): Condition[] {
+function headerNames({ headers = [], cookies = [] }: Match): string[] {
+  return [...headers.map(({ name }) => name.toLowerCase()), ...(cookies.length > 0 ? ['cookie'] : [])];
+}
+
+/** A rewrite asks for these once for each rule of the route. */
+const headerConditionsOf = new WeakMap<Match, Condition[]>();
+
+/** The header conditions, with names in lower case and the cookies as one more. The caller has judged their cost. */
+export function headerConditions(match: Match): Condition[] {
+  const known = headerConditionsOf.get(match);
+  if (known) return known;
+  const { headers = [], cookies = [] } = match;
   const named = headers.map((header) => ({ ...header, name: header.name.toLowerCase() }));
-  return cookies.length === 0 ? named : [...named, { name: 'cookie', regex: cookieHeaderRegex(cookies) }];
+  const conditions = cookies.length === 0 ? named : [...named, { name: 'cookie', regex: cookieHeaderRegex(cookies) }];
+  headerConditionsOf.set(match, conditions);
+  return conditions;
+}
+
+function patternsIn({ headers = [], cookies = [], query = [] }: Match): { name: string; regex: string }[] {
+  return [...headers, ...cookies, ...query].flatMap(({ name, regex }) => (regex === undefined ? [] : { name, regex }));
+}
+
+/** Why the patterns are too costly to use; undefined if they are not. Nothing is compiled. */
+export function costFault(match: Match): string | undefined {
+  const remedy = 'use + or * in place of a large count in braces, and fewer Unicode classes';
+  const costs = patternsIn(match).map(({ name, regex }) => ({ name, cost: patternCost(regex) }));
+  const worst = costs.find(({ cost }) => cost > COST_LIMITS.pattern);
+  if (worst)
+    return `the pattern for ${worst.name} costs ${worst.cost}, over the limit of ${COST_LIMITS.pattern}: ${remedy}`;
+  const total = sum(costs.map(({ cost }) => cost));
+  return total > COST_LIMITS.rule
+    ? `its patterns together cost ${total}, over the limit of ${COST_LIMITS.rule}: ${remedy}`
+    : undefined;
 }
 
 /** Why no provider could carry the rule out; undefined if it is sound. */
 export function ruleFault({ match }: Rule): string | undefined {
-  const { headers = [], cookies = [], query = [] } = match;
-  for (const { name, regex } of [...headers, ...cookies, ...query]) {
-    const fault = regex === undefined ? undefined : regexFault(regex);
+  const tooCostly = costFault(match);
+  if (tooCostly) return tooCostly;
+  for (const { name, regex } of patternsIn(match)) {
+    const fault = syntaxFault(regex);
     if (fault) return `the pattern for ${name} is not RE2 (${fault})`;
   }
-  for (const conditions of [headerConditions(match), query]) {
-    const names = conditions.map(({ name }) => name);
+  for (const names of [headerNames(match), (match.query ?? []).map(({ name }) => name)]) {
     const repeated = names.find((name, index) => names.indexOf(name) !== index);
     if (repeated !== undefined) return `it has two conditions on ${repeated}`;
   }

@@ -1,4 +1,4 @@
-/** `npm run bench -- [single] [fleet] [scale] [--services N]`. Exits with 1 if a target is missed. */
+/** `npm run bench -- [single] [fleet] [scale] [limits] [--services N]`. Exits with 1 if a target is missed. */
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import type { Part } from '../sandbox/host.ts';
@@ -6,6 +6,7 @@ import { type Sandbox, startSandbox } from '../sandbox/sandbox.ts';
 import { admissionThroughput } from './admission.ts';
 import { commandTimes } from './commands.ts';
 import { convergence } from './convergence.ts';
+import { worstCases } from './limits.ts';
 import { inTurns, Probe } from './probe.ts';
 import { median, progress, Report } from './report.ts';
 import { compareCosts, costsAt } from './scale.ts';
@@ -56,6 +57,7 @@ export async function main(args: string[]): Promise<number> {
     single: () => single(report),
     fleet: () => inSandbox([], (sandbox, signal) => convergence(sandbox, services, report, signal)),
     scale: () => scale(report, services),
+    limits: async () => worstCases(report),
   };
   if (
     !(Number.isInteger(services) && services >= 10 && services <= 5000) ||

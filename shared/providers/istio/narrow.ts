@@ -65,8 +65,9 @@ export function narrowRule(rule: Rule, match: Match, label: string): Narrowed<Ru
   for (const { before, after } of results) {
     if (isFailure(after)) continue;
     const rewrite = rewriteFor(rule, before, after);
-    const earlier = byRewrite.get(rewrite?.uri)?.match ?? [];
-    const added = { ...rule, name: `trafficsplit-${label}`, match: [...earlier, after] };
+    const matches = byRewrite.get(rewrite?.uri)?.match ?? [];
+    matches.push(after);
+    const added = { ...rule, name: `trafficsplit-${label}`, match: matches };
     byRewrite.set(rewrite?.uri, rewrite ? { ...added, rewrite } : added);
   }
   return { rules: [...byRewrite.values()], omission: omissionAmong(results.map(({ after }) => after)) };

@@ -36,9 +36,10 @@ export function reinstatements<Rule, D>(
   const queue = [...additions];
   for (const addition of queue) {
     const { added, owner, routing, label, match } = addition;
+    const ours = fingerprint(match);
     // A rule that splits the same Service has had our conditions added already.
     for (const rival of users.filter(({ routings }) => !routings.includes(routing))) {
-      const key = fingerprint([rival.place, match]);
+      const key = `${rival.place}/${ours}`;
       if (isRepeated.has(key) || !dialect.overtakes(added, owner, rival)) continue;
       isRepeated.add(key);
       const siblings = users.filter((other) => other !== rival).map(({ rule }) => rule);

@@ -1,18 +1,18 @@
 /** Applies the record to one of the user's rules: its destinations, its mirrors, and the rules that shadow it. */
-import { fingerprint, sameJson } from '../../model/json.ts';
+import { canonicalJson, fingerprint } from '../../model/json.ts';
 import { type Routing, type Slot, subjectOf } from '../../model/record.ts';
-import { headerConditions } from '../../model/rules.ts';
-import { stickyCookie, stickyMatch } from '../../model/sticky.ts';
-import type { Match } from '../../model/split.ts';
+import { stickyCookie } from '../../model/sticky.ts';
 import { everythingTo, totalOf } from '../../model/weights.ts';
 import type { Rewritten } from '../provider.ts';
-import { addedRuleMark } from './added.ts';
 import type { Section } from './dialect.ts';
+import { spend } from './effort.ts';
 import { type Entry, entriesOf, type Group, groupsOf, type Job, versionOf } from './entries.ts';
 import { type Division, destinationFor, divide, expand, handBack } from './expand.ts';
 import type { Addition } from './precedence.ts';
 import { type UserRule, versionMark } from './recover.ts';
 import { throughRelay } from './relays.ts';
+import { bytesOf, ROUTE_BYTES, TooLarge } from './room.ts';
+import type { Shadow } from './shadows.ts';
 
 /** What a rewrite gathers as it goes. */
 export interface Ledger {
@@ -21,49 +21,27 @@ export interface Ledger {
   added: string[];
   overridden: Set<string>;
   omissions: Rewritten['omissions'];
+  /** The size of the rules added so far. */
+  addedBytes: number;
 }
 
 export interface Work<Rule, D> extends Job<Rule, D> {
   ledger: Ledger;
   section: Section<UserRule<Rule>>;
   additions: Addition<Rule>[];
+  /** The rules added to the section. They are fingerprinted only once all are known to fit. */
+  copies: Rule[];
   /** What the route has no room for. */
   without: Feature[];
+  shadows: Map<Routing, Shadow[]>;
+  /** How many of the user's rules in the section have each match, as canonical JSON. */
+  usersMatches: Map<string, number>;
 }
 
-interface Shadow {
-  label: string;
-  version: string;
-  match: Match;
-  /** One match that covers this and others like it. */
-  family?: Match;
-}
+export type Feature = 'sticky' | 'rules' | 'mirror';
 
-export type Feature = 'sticky' | 'rules';
-
-/** The matches that send requests to one version, in the order in which they must be tried. */
-function shadowsOf<Rule, D>(routing: Routing, { dialect, without }: Work<Rule, D>): Shadow[] {
-  const { sticky, weights } = routing;
-  const rules = without.includes('rules') ? [] : (routing.rules ?? []);
-  const shadows = rules.map(({ name, version, match }) => ({ label: name, version, match }));
-  if (!sticky || !dialect.cookies || without.includes('sticky')) return shadows;
-  const anyCookie = { cookies: [{ name: sticky.cookie, regex: '.*' }] };
-  // Where conditions outrank order, the cookie would beat a rule that has no header. Such a rule is repeated with one.
-  const reinforced = shadows
-    .filter(({ match }) => dialect.overtakes !== undefined && !match.method && headerConditions(match).length === 0)
-    .map((shadow) => ({ ...shadow, match: { ...shadow.match, ...anyCookie } }));
-  const held = weights.length < 2 ? [] : weights;
-  return [
-    ...shadows,
-    ...(held.length > 0 ? reinforced : []),
-    ...held.map(({ version }) => ({
-      label: `sticky-${version}`,
-      version,
-      match: stickyMatch(sticky, version),
-      family: anyCookie,
-    })),
-  ];
-}
+/** What adding one condition to one match costs; see effort.ts. */
+const STEPS_PER_CONDITION = 30;
 
 /** Divides the groups by their weights, or those of `only` wholly to one version. */
 function divisionsOf<Rule, D>(
@@ -80,7 +58,7 @@ function divisionsOf<Rule, D>(
       cookies.add(destination, stickyCookie(sticky, version)),
     );
   });
-  if (!work.section.seesRequests) return divisions;
+  if (!work.section.seesRequests || work.without.includes('sticky')) return divisions;
   return divisions.map((division) =>
     throughRelay(work, division, only?.routing === division.group.routing ? only.version : undefined),
   );
@@ -92,7 +70,7 @@ export function routingsOf(groups: Group<unknown>[]): Routing[] {
 
 function withMirrors<Rule, D>(work: Work<Rule, D>, rule: Rule, groups: Group<D>[]): { rule: Rule; entries: unknown[] } {
   const result = { rule, entries: [] as unknown[] };
-  const { mirrors } = work.dialect;
+  const mirrors = work.without.includes('mirror') ? undefined : work.dialect.mirrors;
   for (const routing of routingsOf(groups)) {
     const group = groups.find((candidate) => candidate.routing === routing);
     if (!mirrors || !group || !routing.mirror || !work.section.seesRequests) continue;
@@ -108,6 +86,12 @@ function withMirrors<Rule, D>(work: Work<Rule, D>, rule: Rule, groups: Group<D>[
   return result;
 }
 
+/** Gives up as soon as the rules that we add cannot fit, instead of first making them all. */
+function grow(ledger: Ledger, rules: unknown[]): void {
+  ledger.addedBytes += bytesOf(rules);
+  if (ledger.addedBytes > ROUTE_BYTES) throw new TooLarge();
+}
+
 /** The rules to put above `rule`, which already has its mirrors, so that matching requests reach one version. */
 function shadowRules<Rule, D>(
   work: Work<Rule, D>,
@@ -118,11 +102,19 @@ function shadowRules<Rule, D>(
   const { dialect, route, section, ledger } = work;
   if (!section.seesRequests) return [];
   const shadows = routingsOf(groups).flatMap((routing) =>
-    shadowsOf(routing, work).map((shadow) => ({ ...shadow, routing })),
+    (work.shadows.get(routing) ?? []).map((shadow) => ({ ...shadow, routing })),
   );
+  if (shadows.length === 0) return [];
+  const siblings = section.rules.filter((other) => other !== owner).map((other) => other.rule);
+  const place = section.rules.indexOf(owner);
+  const ownMatch = canonicalJson(dialect.matchOf(owner.rule));
+  const isSiblings = (text: string): boolean => (work.usersMatches.get(text) ?? 0) > Number(text === ownMatch);
+  const alternatives = [dialect.matchOf(rule)].flat().length || 1;
+  spend(siblings.length);
   return shadows.flatMap(({ label, version, match, family = match, routing }, index) => {
     const outranking = shadows.slice(0, index).map((earlier) => earlier.match);
-    const siblings = section.rules.filter((other) => other !== owner).map((other) => other.rule);
+    const conditions = 2 + Object.values(match).flat().length;
+    spend(index + ownMatch.length + STEPS_PER_CONDITION * alternatives * conditions);
     const narrowed = dialect.narrow?.(rule, match, { route, siblings, label, outranking }) ?? { rules: [] };
     const omit = (why: string): void =>
       void ledger.omissions.push({
@@ -130,17 +122,16 @@ function shadowRules<Rule, D>(
         message: `${label} is left out of one rule: ${why}`,
       });
     if (narrowed.omission) omit(narrowed.omission);
-    const fresh = narrowed.rules.filter(
-      (added) => !siblings.some((other) => sameJson(dialect.matchOf(other), dialect.matchOf(added))),
-    );
+    const fresh = narrowed.rules.filter((added) => !isSiblings(canonicalJson(dialect.matchOf(added))));
     if (fresh.length < narrowed.rules.length) omit('the route has a rule of its own for the same requests');
     if (fresh.length === 0) return [];
     const { list } = expand(work, entries, divisionsOf(work, groups, { routing, version }));
-    const place = section.rules.indexOf(owner);
     for (const added of routing.leave ? [] : fresh) {
       work.additions.push({ added: { rule: added, place }, owner: { rule, place }, routing, label, match: family });
     }
-    return fresh.map((added) => dialect.withDestinations(added, list));
+    const copies = fresh.map((added) => dialect.withDestinations(added, list));
+    grow(ledger, copies);
+    return copies;
   });
 }
 
@@ -160,10 +151,10 @@ function afterLeaving<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>): { ru
   };
 }
 
-function slotFor<D>(key: string, original: D[], written: D[], groups: Group<D>[]): Slot {
+function slotFor<D>(key: string, original: D[], written: D[], groups: Group<D>[], without: Feature[]): Slot {
   const routings = routingsOf(groups);
   const cookies = routings.flatMap(({ sticky, weights }) =>
-    sticky ? weights.map(({ version }) => stickyCookie(sticky, version)) : [],
+    sticky && !without.includes('sticky') ? weights.map(({ version }) => stickyCookie(sticky, version)) : [],
   );
   return {
     rule: key,
@@ -175,7 +166,7 @@ function slotFor<D>(key: string, original: D[], written: D[], groups: Group<D>[]
 }
 
 export function rewriteRule<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>): Rule[] {
-  const { dialect, ledger, section } = work;
+  const { dialect, ledger } = work;
   if (owner.overridden.some(({ suspended, leave }) => suspended && !leave)) {
     if (owner.slot) ledger.slots.push({ ...owner.slot, rule: owner.key });
     return [owner.stored];
@@ -194,9 +185,9 @@ export function rewriteRule<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>)
   const { list, scale } = expand(work, entries, divisions);
   const mirrored = withMirrors(work, rule, groups);
   const shadows = shadowRules(work, owner, mirrored.rule, { entries, groups });
-  ledger.added.push(...shadows.map((shadow) => addedRuleMark(dialect, section.name, shadow)));
+  work.copies.push(...shadows);
   ledger.slots.push({
-    ...slotFor(owner.key, original, list, groups),
+    ...slotFor(owner.key, original, list, groups, work.without),
     scale: scale === 1 ? undefined : scale,
     mirrors: orNothing(mirrored.entries),
     relayed: orNothing(divisions.flatMap(({ relayed }) => relayed ?? [])),

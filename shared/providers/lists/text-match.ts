@@ -1,7 +1,7 @@
 /** Combining a condition of ours with one that the user's rule already has on the same header, parameter or path. */
 import { sameJson } from '../../model/json.ts';
-import { satisfies } from '../../model/rules.ts';
 import type { Condition } from '../../model/split.ts';
+import { coversWithinEffort } from './effort.ts';
 
 /** At most one of these. With none, any value will do. */
 export interface TextMatch {
@@ -17,8 +17,12 @@ export function textMatchOf({ value, regex }: Condition): TextMatch {
   return regex === undefined ? { exact: value } : { regex };
 }
 
-function accepts({ exact, prefix, regex }: TextMatch, value: string): boolean {
-  return prefix === undefined ? satisfies(value, { value: exact, regex }) : value.startsWith(prefix);
+/** Why `value` cannot stand for both itself and the condition; undefined if it can. */
+function failureOn({ exact, prefix, regex }: TextMatch, value: string): Failure | undefined {
+  if (prefix !== undefined) return value.startsWith(prefix) ? undefined : 'never';
+  const isAccepted = regex === undefined ? value === exact : coversWithinEffort(regex, value);
+  if (isAccepted === undefined) return 'inexpressible';
+  return isAccepted ? undefined : 'never';
 }
 
 function acceptsAnything({ exact, prefix, regex }: TextMatch): boolean {
@@ -29,8 +33,8 @@ function acceptsAnything({ exact, prefix, regex }: TextMatch): boolean {
 export function bothOf(theirs: TextMatch | undefined, ours: TextMatch): TextMatch | Failure {
   if (!theirs || acceptsAnything(theirs)) return ours;
   if (sameJson(theirs, ours)) return theirs;
-  if (theirs.exact !== undefined) return accepts(ours, theirs.exact) ? theirs : 'never';
-  if (ours.exact !== undefined) return accepts(theirs, ours.exact) ? ours : 'never';
+  if (theirs.exact !== undefined) return failureOn(ours, theirs.exact) ?? theirs;
+  if (ours.exact !== undefined) return failureOn(theirs, ours.exact) ?? ours;
   if (theirs.prefix === undefined || ours.prefix === undefined) return 'inexpressible';
   if (theirs.prefix.startsWith(ours.prefix)) return theirs;
   return ours.prefix.startsWith(theirs.prefix) ? ours : 'never';

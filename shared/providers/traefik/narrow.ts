@@ -37,6 +37,13 @@ function priorityOf({ priority, match = '' }: Rule): number {
   return priority || Buffer.byteLength(match);
 }
 
+function between(rules: Rule[], above: number, upTo: number): Rule[] {
+  return rules.filter((rule) => priorityOf(rule) > above && priorityOf(rule) <= upTo);
+}
+
+/** One list of siblings stands for one rule, which is narrowed once for each of our matches. */
+const rivalsOf = new WeakMap<Rule[], Rule[]>();
+
 /**
  * An added route ranks exactly one above the route that it shadows, so it stays below every route that outranks that one
  * by more. List order means nothing to Traefik, so whatever must win at that same priority is excluded in the text.
@@ -45,7 +52,8 @@ export function narrowRule(rule: Rule, match: Match, { siblings, outranking }: N
   if (typeof rule.match !== 'string') return { rules: [] };
   // 0 would mean the length of the text.
   const priority = priorityOf(rule) + 1 || 1;
-  const rivals = siblings.filter((other) => priorityOf(other) > priorityOf(rule) && priorityOf(other) <= priority);
+  const rivals = rivalsOf.get(siblings) ?? between(siblings, priorityOf(rule), priority);
+  rivalsOf.set(siblings, rivals);
   if ([rule, ...rivals].some(({ syntax }) => syntax === 'v2')) {
     return { rules: [], omission: 'that route uses the v2 rule syntax. Write it in v3' };
   }

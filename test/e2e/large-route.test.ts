@@ -1,0 +1,26 @@
+import { deployment, eventually, service, test, toYaml, virtualService } from '../support/cluster.ts';
+import { routeSays } from '../support/routes.ts';
+
+test('a route too large for stickiness is told so, and still shifts and rolls back', async ({ ns, expect }) => {
+  const http = Array.from({ length: 600 }, (_, index) => ({
+    match: [{ uri: { prefix: `/api/v1/resource-${index}/` } }],
+    route: [{ destination: { host: 'web', port: { number: 80 } } }],
+  }));
+  const apply = () => ns.kubectl('apply -f -', { stdin: toYaml(virtualService('web', { http })) }).ok();
+  await apply();
+  await ns.apply(service('web'), deployment('web', 'v1'), deployment('web', 'v2'));
+  await ns.rolledOut();
+  await ns.splitIs('web');
+
+  const weights = ['v1', 'v2'].map((version) => ({ version, weight: 50 }));
+  await ns.patch('Split', 'web', { spec: { weights, sticky: { cookie: 'side' } } });
+  await routeSays(ns, 'VirtualService', 'web', { v1: 50, v2: 50 });
+  await eventually(async () => {
+    const { status } = await ns.splitIs('web', 'Degraded');
+    expect(status.findings).toMatchObject([{ message: expect.stringMatching(/sticky is left out: its annotations/) }]);
+  });
+
+  await ns.patch('Split', 'web', { spec: { weights: [{ version: 'v1', weight: 100 }] } });
+  await routeSays(ns, 'VirtualService', 'web', { v1: 100 });
+  expect((await ns.writes()).filter(({ code }) => code === 422)).toEqual([]);
+});
