@@ -10,6 +10,7 @@ import {
   test,
   virtualService,
 } from '../support/cluster.ts';
+import { runningSplit } from '../support/routes.ts';
 
 async function readiness(product) {
   const [{ healthUrl }] = await product.replicas();
@@ -90,6 +91,41 @@ test('a mounted certificate is served, and its replacement too, with no rights o
     const lines = (await product.log()).split('"msg":"listening"').at(-1);
     return lines.match(/serving a certificate/g).length === 2 && admits(ns);
   });
+});
+
+test('it starts although it may not list one kind, shifts what it has adopted, and adopts the rest later', async ({
+  sandbox,
+  product,
+  ns,
+  newNamespace,
+  expect,
+}) => {
+  await runningSplit(ns, ['v1', 'v2']);
+  await product.stop();
+  const { rules } = await sandbox.api.get('ClusterRole', 'trafficsplit-controller');
+  const lacking = rules
+    .map((rule) => ({ ...rule, resources: rule.resources.filter((plural) => plural !== 'backendtlspolicies') }))
+    .filter(({ resources }) => resources.length > 0);
+  await sandbox.api.patch('ClusterRole', 'trafficsplit-controller', { rules: lacking });
+  await product.start();
+  await eventually(() => admits(ns));
+
+  const later = await newNamespace();
+  await later.apply(service('web'), deployment('web', 'v1'), httpRoute('web', later.host));
+  await ns.patch('Split', 'web', { spec: { weights: [{ version: 'v2', weight: 100 }] } });
+  await ns.dividesAs({ v2: 100 });
+  await later.rolledOut();
+  await eventually(async () => {
+    const { findings } = (await later.get('Split', 'web')).status;
+    expect(findings.find(({ reason }) => reason === 'KindUnlisted').message).toMatch(
+      /backendtlspolicies.* is forbidden/,
+    );
+  });
+  expect((await later.get('HTTPRoute', 'web')).spec.rules[0].backendRefs).toMatchObject([{ name: 'web' }]);
+
+  await sandbox.api.patch('ClusterRole', 'trafficsplit-controller', { rules });
+  await later.splitIs('web');
+  await ns.splitIs('web');
 });
 
 test('with the server down, a very large route can be edited, and --fail-open lifts both refusals', async ({
