@@ -67,8 +67,8 @@ export function ruleless(record: RouteRecord, route: KubeObject): RouteRecord {
   const services = record.services.map(withoutRules);
   // Whoever plans sees that the rules are missing, and asks for them again. That alone is no change.
   const stored = readRecord(route);
-  const isUnchanged = stored?.serial === record.serial - 1 && sameJson(stored.services, services);
-  return { ...record, serial: isUnchanged ? stored.serial : record.serial, services };
+  const isNext = stored?.serial === record.serial - 1 && stored.writtenOn?.uid === record.writtenOn?.uid;
+  return isNext && sameJson(stored.services, services) ? { ...stored, edits: record.edits } : { ...record, services };
 }
 
 /** Slots whose size does not depend on the weights: each names its Services with an empty version, which stands for all. */
