@@ -10,6 +10,7 @@ test('not one request fails, and no version at 0% answers, from first adoption t
   const route = (request) =>
     httpRoute('web', ns.host, { rules: [{ timeouts: { request }, backendRefs: [{ name: 'web', port: 80 }] }] });
   const stable = (version, image?) => deployment('web', version, { name: 'stable', replicas: 2, image });
+  await ns.delayEndpoints(300);
   await ns.apply(service('web'), stable(undefined));
   await helmUpgrade(ns, route('10s'));
   await ns.rolledOut();
