@@ -4,7 +4,7 @@
  */
 import * as v from 'valibot';
 import type { KubeObject } from '../kube/objects.ts';
-import { canonicalJson } from './json.ts';
+import { canonicalJson, fingerprint } from './json.ts';
 import { RECORD_ANNOTATION, ROUTED_LABEL, SERVICE_LABEL } from './labels.ts';
 import { anyObject, count, flag, labels, object, readJson, texts, version } from './schema.ts';
 import { mirrorSchema, rulesSchema, splitCopySchema, stickySchema, wholeWeights } from './spec.ts';
@@ -64,7 +64,7 @@ const routingSchema = object({
 const destination: v.GenericSchema<unknown> = anyObject;
 
 /** A destination list that we rewrote. */
-const slot = object({
+const slotFields = object({
   /** Identifies its rule, by what that matches. */
   rule: v.string(),
   original: v.array(destination),
@@ -79,7 +79,19 @@ const slot = object({
   /** The Set-Cookie values that we added to its destinations. */
   cookies: v.optional(texts),
   relayed: v.optional(v.array(object({ relay: destination, members: v.array(destination) }))),
+  /** See `checksumOf`. */
+  checksum: v.optional(v.string()),
 });
+
+/** No schema of ours can judge the user's own destinations, and damage to them would be written into the route. */
+function checksumOf({ original, mirrors, relayed }: Slot): string {
+  return fingerprint([original, mirrors ?? [], relayed ?? []], 6);
+}
+
+const slot = v.pipe(
+  slotFields,
+  v.check((given) => given.checksum === undefined || given.checksum === checksumOf(given)),
+);
 
 const targetData = object({
   spec: v.optional(v.unknown()),
@@ -131,7 +143,7 @@ export type Backend = Routing['backends'][number];
 export type Alias = v.InferInput<typeof alias>;
 /** How routes name one Service and its versions. */
 export type Addressing = Pick<Routing, 'backends' | 'aliases' | 'plain' | 'ports'>;
-export type Slot = v.InferInput<typeof slot>;
+export type Slot = v.InferInput<typeof slotFields>;
 export type Kept = v.InferInput<typeof original>;
 export type Edits = v.InferInput<typeof edits>;
 
@@ -188,6 +200,12 @@ export function withRouting(record: RouteRecord, routing: Routing): RouteRecord 
   return { ...record, services };
 }
 
+/** A record that an earlier release wrote gets them at its next change, so that an upgrade writes no route. */
+function withChecksums(record: RouteRecord): RouteRecord {
+  const slots = record.writtenOn && record.edits.slots?.map((one) => ({ ...one, checksum: checksumOf(one) }));
+  return slots ? { ...record, edits: { ...record.edits, slots } } : record;
+}
+
 /**
  * The route with the record on it. The label that brings admission is for users' routes: ours have no other writer, and
  * admission runs no scripts.
@@ -195,7 +213,7 @@ export function withRouting(record: RouteRecord, routing: Routing): RouteRecord 
 export function withRecord<T extends KubeObject>(route: T, record: RouteRecord): T {
   const { labels: own, annotations } = (record.edits.original === undefined ? route : withoutRecord(route)).metadata;
   const needsAdmission = own?.[SERVICE_LABEL] === undefined && record.edits.original === undefined;
-  const text = record.services.length === 0 ? EMPTY_RECORD : canonicalJson(record);
+  const text = record.services.length === 0 ? EMPTY_RECORD : canonicalJson(withChecksums(record));
   return {
     ...route,
     metadata: {

@@ -98,7 +98,7 @@ export function depart(situation: Situation, split: Split | undefined, { leave, 
     ...idleStatus(situation, split, [finding, ...findings, ...unlisted], []),
     routes: hidden.length > 0 ? hidden : undefined,
     adopted: undefined,
-    generated: undefined,
+    generated: mayReturn ? split.status?.generated : undefined,
   };
   return { changes: statusChange(split, status), wakeAt };
 }

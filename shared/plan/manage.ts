@@ -4,7 +4,7 @@ import { sameJson } from '../model/json.ts';
 import { carriesSplit, type Finding, LIMITS, type Split, type SplitStatus } from '../model/split.ts';
 import { formatWeights, type Weights } from '../model/weights.ts';
 import { coverageFindings, routeFindings } from './coverage.ts';
-import type { Effective } from './effective.ts';
+import { type Effective, isReady } from './effective.ts';
 import { firstSight, strayFindings, unreadyFindings } from './gate.ts';
 import { bridgesOf } from './handover.ts';
 import { failoverNotes, historyOf, wantedIn } from './history.ts';
@@ -90,9 +90,12 @@ function gateFindings(
   isAdopted: boolean,
 ): Finding[] {
   const why = (name: string): string => whyUnready(snapshot, versions, name);
+  // A Split that was kept through a release does not wait for versions which may never come back.
+  const hasServed = snapshot.split?.status?.versions?.some(({ drainedAt }) => drainedAt !== undefined) ?? false;
+  const canResume = hasServed && effective?.weights.every(({ version }) => isReady(version, versions));
   return [
     ...strayFindings(strays, scene.settings.versionLabel, isAdopted),
-    ...(isAdopted ? (effective?.findings ?? []) : unreadyFindings(effective?.unable ?? [], why)),
+    ...(isAdopted || canResume ? (effective?.findings ?? []) : unreadyFindings(effective?.unable ?? [], why)),
   ];
 }
 
@@ -148,7 +151,7 @@ function statusOf(situation: Situation, split: Split, intent: Intent, needs: Nee
     backends: backendsOf(situation.surveys),
     wanted: wanted.weights ?? [],
     effective: inRoutes,
-    unable: isAdopted ? unable : [],
+    unable: isAdopted || isFollowed ? unable : [],
     stillNamed: steering.routes.flatMap(({ weights = [] }) => weights.map(({ version }) => version)),
   };
   const status: SplitStatus = {

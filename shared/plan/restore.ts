@@ -1,6 +1,6 @@
 /** How a Split outlives its own loss, and a restore from backup in any order: from the copies that other objects carry. */
 import * as v from 'valibot';
-import { apiVersionOf } from '../kube/objects.ts';
+import { apiVersionOf, type KubeObject } from '../kube/objects.ts';
 import { canonicalJson, sameJson } from '../model/json.ts';
 import { GUESSED_ANNOTATION, SPLIT_COPY_ANNOTATION } from '../model/labels.ts';
 import { readRecord, routingIn } from '../model/record.ts';
@@ -141,12 +141,13 @@ export function copyOnService(scene: Scene, saved: Saved | undefined): Change[] 
 
 /** With no Split, our marks are a backup that is still being restored, unless we are known to have written them here. */
 export function isBeingRestored({ scene, surveys, snapshot }: Situation): boolean {
-  if (snapshot.splitDeletedAt !== undefined) return false;
+  const { splitDeletedAt } = snapshot;
+  // A deletion says nothing of what was created after it. Creation times are in whole seconds.
+  const isNewer = ({ metadata }: KubeObject): boolean =>
+    splitDeletedAt === undefined || Date.parse(metadata.creationTimestamp ?? '') + 1000 > splitDeletedAt;
   const isRestored = surveys
     .flatMap(({ sightings }) => sightings)
-    .some(
-      ({ route, record, stored }) =>
-        stored && route.metadata.namespace === scene.namespace && record.writtenOn?.uid !== route.metadata.uid,
-    );
-  return isRestored || savedOnService(scene) !== undefined;
+    .filter(({ route, stored }) => stored && route.metadata.namespace === scene.namespace)
+    .some(({ route, record }) => record.writtenOn?.uid !== route.metadata.uid && isNewer(route));
+  return isRestored || (savedOnService(scene) !== undefined && scene.service !== undefined && isNewer(scene.service));
 }

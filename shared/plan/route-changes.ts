@@ -155,7 +155,12 @@ export function releaseAdopted(
   if (!stored) return { changes: [], findings: [] };
   // Without the Service the user's own backends cannot be looked up, so those on record stand.
   const known = scene.service && leave === 'restore' ? { aliases: addressing.aliases } : {};
-  return rewriteAdopted(provider, scene, sighting, { ...stored, ...known, leave });
+  const outcome = rewriteAdopted(provider, scene, sighting, { ...stored, ...known, leave });
+  // Anyone can put a record on a route of their own, and that must not change this Split's phase.
+  const isForeign = route.metadata.namespace !== scene.namespace && sighting.role !== 'adopted';
+  return isForeign
+    ? { ...outcome, findings: outcome.findings.map((one) => ({ ...one, severity: 'Warning' })) }
+    : outcome;
 }
 
 /** Tells admission, once, to leave hand edits alone. Nothing but the record changes. */

@@ -2,9 +2,12 @@
 import { inMatchOrder, ruleFault } from '../model/rules.ts';
 import { settleTimeMs } from '../model/settings.ts';
 import type { Decisions, Finding, Split } from '../model/split.ts';
+import { stampsOf } from '../model/stamps.ts';
 import type { Weights } from '../model/weights.ts';
+import { selects } from '../model/workloads.ts';
 import { type Effective, effectiveOf, isReady } from './effective.ts';
 import { throughBridges } from './handover.ts';
+import { isOurs } from './ownership.ts';
 import { followPods } from './relabel.ts';
 import { copyOf } from './restore.ts';
 import { currentWeights, type Situation } from './situation.ts';
@@ -45,6 +48,17 @@ function featuresOf(
   return [{ rules: rules.length > 0 ? rules : undefined, mirror, sticky: spec.sticky }, findings];
 }
 
+/** A backend stays widened for a while after its handover, and answers as long as it selects pods that stay. */
+function isStillBridged({ scene, versions }: Situation, version: string): boolean {
+  const staying = versions
+    .filter(({ deployments }) => deployments.length > 0)
+    .flatMap(({ podSets }) => podSets.filter(({ ready }) => ready > 0));
+  return scene.objects
+    .filter((object) => isOurs(object, scene))
+    .flatMap(stampsOf)
+    .some((stamp) => stamp.version === version && staying.some(({ labels }) => selects(stamp.bridge, labels)));
+}
+
 export function aimOf(situation: Situation, split: Split, weights: Weights, decisions: Decisions): Aim {
   const { snapshot, scene, readySince } = situation;
   const { spec, status, metadata } = split;
@@ -73,12 +87,15 @@ export function aimOf(situation: Situation, split: Split, weights: Weights, deci
     deployments.length === 0 && podSets.some(({ owner }) => owner);
   const target: Target = {
     course,
+    isAdopted: status?.adopted === true,
     without: (absent) => courseWithout(absent).course,
     spreadAt(version) {
       const since = readySince.get(version);
       return since === undefined ? 0 : Date.parse(since) + settleTimeMs(scene.settings);
     },
-    isFailing: (version) => !reached.some((one) => one.name === version && one.ready > 0 && !hasOnlyOldPods(one)),
+    isFailing: (version) =>
+      !reached.some((one) => one.name === version && one.ready > 0 && !hasOnlyOldPods(one)) &&
+      !isStillBridged(situation, version),
   };
   return { target, effective, findings };
 }

@@ -9,6 +9,8 @@ export type Course = Pick<Routing, 'weights' | 'rules' | 'mirror' | 'sticky' | '
 
 export interface Target {
   course: Course;
+  /** Routes have carried the split, even if their records are lost now. */
+  isAdopted: boolean;
   /** The course as it would be if these versions were unready. */
   without(versions: string[]): Course;
   /** When the endpoints of a version that has lately turned ready will have spread. */
@@ -72,7 +74,8 @@ export function chooseCourse(target: Target, backends: Backends, now: number): C
   const isPartial = blocked.length > 0;
   const course = isPartial ? target.without(blocked) : target.course;
   // Before adoption the plain Service answers, and part of a split would be no better than that.
-  if (isPartial && (backends.stored.length === 0 || blockedIn(course).length > 0)) return { isUrgent };
+  const isAdopted = target.isAdopted || backends.stored.length > 0;
+  if (isPartial && (!isAdopted || blockedIn(course).length > 0)) return { isUrgent };
 
   const early = versionsNamedBy(course).filter((version) => timeOf(version) > now);
   if (early.length === 0) return { course, isPartial, isUrgent };

@@ -31,7 +31,7 @@ function isOurChange(given: RouteRecord, old: RouteRecord, { metadata }: KubeObj
 function recordFor(route: KubeObject, stored: KubeObject | undefined): RouteRecord | undefined {
   const [given, old] = [readRecord(route), readRecord(stored)];
   if (!given || !old || !stored || isOurChange(given, old, stored)) return given ?? old;
-  return { ...old, edits: given.edits };
+  return sameJson(route.spec, stored.spec) ? old : { ...old, edits: given.edits };
 }
 
 export function admitRoute({ object, oldObject, namespace }: AdmissionRequest): Verdict {

@@ -78,9 +78,13 @@ function hidingMessage({ metadata }: DestinationRule): string {
   return `DestinationRule ${metadata.namespace}/${metadata.name} hides this Service's subsets from the callers that it applies to, who would get 503s. Add the subsets to it, or remove it`;
 }
 
-/** A route in another namespace replaces ours only if every caller can see it. */
-function standsInForAll({ metadata, spec }: VirtualService, scene: Scene): boolean {
-  return metadata.namespace === scene.namespace || !spec?.exportTo?.length || spec.exportTo.includes('*');
+/** A route in another namespace replaces ours only if every caller can see it, and it has a rule for every request. */
+function standsInForAll({ metadata, spec = {} }: VirtualService, scene: Scene): boolean {
+  const isPublic = !spec.exportTo?.length || spec.exportTo.includes('*');
+  return (
+    metadata.namespace === scene.namespace ||
+    (isPublic && listOf(spec.http ?? spec.tcp).some(({ match }) => !match?.length))
+  );
 }
 
 function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage | undefined {

@@ -221,6 +221,12 @@ describe.for([istioRow, gatewayRow])('on $provider', (row) => {
     expect(world.shares()).toEqual({ v2: 100 });
   });
 
+  test('versions that come in the place of those long gone are split all the same', async () => {
+    const world = await withoutVersions(await shop(row, PLAIN).set({ v2: 100 })).drain();
+    await (await world.deploy('v3').settle()).deploy('v4').settle();
+    expect(outcome(world)).toEqual(['Degraded', { v3: 100 }]);
+  });
+
   test('a suspended Split leaves failures and hand edits alone, survives a re-apply, and resumes', async () => {
     const world = await three({ v1: 60, v2: 40 });
     await world.change({ suspend: true }).settle();

@@ -1,7 +1,7 @@
 /** What holds for any route of any provider. SEED and RUNS try other and more routes than the usual ones. */
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { readRecord } from '../../../shared/model/record.ts';
+import { readRecord, withRecord } from '../../../shared/model/record.ts';
 import { providerOfRoute } from '../../../shared/providers/registry.ts';
 import { withDefaults } from '../../contract/meshes/gateway-api.ts';
 import { exact, total } from '../../contract/meshes/mesh.ts';
@@ -114,7 +114,7 @@ function checkRoute(world, rules, wanted) {
   if (row.mendsLate) return;
   const record = readRecord(route);
   const again = providerOfRoute(route).rewrite(route, record);
-  expect(copyOf([again.route, again.record])).toEqual([route, record]);
+  expect(copyOf([again.route, withRecord(again.route, again.record)])).toEqual([route, route]);
 }
 
 /** Changes the route as its user would, and gives the rules that they now mean. */
