@@ -67,7 +67,7 @@ test("whatever is wrong anywhere in another namespace's record, the Service's ow
     fc.constantFrom(null, 7, -1, 'x', [], {}, [null], [{}]),
   );
   const property = fc.asyncProperty(damage, async ([place, value]) => {
-    const foreign = withRecord(JSON.stringify(replaced(record, place, value)));
+    const foreign = withRecord(JSON.stringify(replaced(written, place, value)));
     const world = await shop(istioRow, PLAIN).settle();
     world.put({ ...foreign, metadata: { ...foreign.metadata, namespace: 'other' } });
     expect([(await world.set({ v2: 100 })).shares(), world.status.phase]).toEqual([{ v2: 100 }, 'Ready']);
