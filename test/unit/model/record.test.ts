@@ -62,8 +62,10 @@ function replaced(value, [key, ...rest], replacement) {
 }
 
 test("whatever is wrong anywhere in another namespace's record, the Service's own route follows", async () => {
+  const { route } = await (await shop(istioRow).put(stored).settle()).set({ v1: 50, v2: 50 });
+  const written = readRecord(route);
   const damage = fc.tuple(
-    fc.constantFrom(...placesIn(record)),
+    fc.constantFrom(...placesIn(written)),
     fc.constantFrom(null, 7, -1, 'x', [], {}, [null], [{}]),
   );
   const property = fc.asyncProperty(damage, async ([place, value]) => {
