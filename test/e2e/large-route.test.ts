@@ -2,7 +2,7 @@ import { deployment, eventually, service, test, toYaml, virtualService } from '.
 import { routeSays } from '../support/routes.ts';
 
 test('a route too large for stickiness is told so, and still shifts and rolls back', async ({ ns, expect }) => {
-  const http = Array.from({ length: 600 }, (_, index) => ({
+  const http = Array.from({ length: 720 }, (_, index) => ({
     match: [{ uri: { prefix: `/api/v1/resource-${index}/` } }],
     route: [{ destination: { host: 'web', port: { number: 80 } } }],
   }));
