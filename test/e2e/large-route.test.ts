@@ -26,7 +26,9 @@ test('a route too large for stickiness is told so, still rolls back, and gets it
   await ns.patch('Split', 'web', { spec: { weights: [{ version: 'v1', weight: 100 }] } });
   await routeSays(ns, 'VirtualService', 'web', { v1: 100 });
 
-  await ns.kubectl('annotate virtualservice web kubectl.kubernetes.io/last-applied-configuration-').ok();
+  await ns
+    .kubectl('annotate virtualservices.networking.istio.io web kubectl.kubernetes.io/last-applied-configuration-')
+    .ok();
   await ns.kubectl('apply --server-side -f -', { stdin }).ok();
   await ns.patch('Split', 'web', { spec: { weights } });
   await ns.splitIs('web');

@@ -10,7 +10,7 @@ import { reinstatements } from './precedence.ts';
 import { recover, type UserRule } from './recover.ts';
 import { asMuchAsFits } from './retreat.ts';
 import { type Feature, type Ledger, orNothing, rewriteRule, routingsOf, type Work } from './rewrite-rule.ts';
-import { editsOf, NoRoom } from './room.ts';
+import { NoRoom } from './room.ts';
 import { type Shadow, shadowsOf } from './shadows.ts';
 
 function guardedNames(routings: Routing[]): string {
@@ -112,7 +112,7 @@ export function rewriteLists<Rule, D>(dialect: Dialect<Rule, D>, route: KubeObje
     return { route, record: { ...record, services: [], edits: {} }, overridden: [], omissions: [] };
   }
   const job = { dialect, route, routings: record.services };
-  const sections = recover(job, editsOf(record));
+  const sections = recover(job, record.edits);
   const hasRelays = dialect.relays !== undefined;
   return asMuchAsFits({ route, record, hasRelays }, (without) => rewriteWithout(job, sections, record, without));
 }

@@ -2,10 +2,9 @@
 import type { KubeObject } from '../../kube/objects.ts';
 import { sameJson } from '../../model/json.ts';
 import { RECORD_ANNOTATION } from '../../model/labels.ts';
-import { type Edits, type RouteRecord, type Routing, readRecord, subjectOf } from '../../model/record.ts';
+import { type Edits, type RouteRecord, type Routing, readRecord } from '../../model/record.ts';
 import { sum } from '../../model/weights.ts';
 import { RewriteError } from '../provider.ts';
-import { versionMark } from './recover.ts';
 
 /** Kubernetes' limit on one object's annotations, keys and values together. */
 export const ANNOTATION_BYTES = 256 * 1024;
@@ -78,20 +77,4 @@ export function shortened(record: RouteRecord): RouteRecord {
     versions: [...new Set(slot.versions.map((mark) => mark.replace(/[^/]*$/, '')))],
   }));
   return { ...record, edits: { ...record.edits, slots } };
-}
-
-/** The edits, with the versions of a shortened record's slots spelled out again. */
-export function editsOf({ services, edits }: RouteRecord): Edits {
-  const marks = new Map(
-    services.map((routing) => {
-      const { backends, aliases = [] } = routing;
-      return [`${subjectOf(routing)}/`, [...backends, ...aliases].map(({ version }) => versionMark(routing, version))];
-    }),
-  );
-  const slots = edits.slots?.map((slot) =>
-    slot.versions.some((mark) => marks.has(mark))
-      ? { ...slot, versions: slot.versions.flatMap((mark) => [mark, ...(marks.get(mark) ?? [])]) }
-      : slot,
-  );
-  return { ...edits, slots };
 }
