@@ -29,7 +29,7 @@ test('a route too large for stickiness is told so, still rolls back, and gets it
   await ns
     .kubectl('annotate virtualservices.networking.istio.io web kubectl.kubernetes.io/last-applied-configuration-')
     .ok();
-  await ns.kubectl('apply --server-side -f -', { stdin }).ok();
+  await ns.kubectl('apply --server-side --force-conflicts -f -', { stdin }).ok();
   await ns.patch('Split', 'web', { spec: { weights } });
   await ns.splitIs('web');
   expect((await ns.writes()).filter(({ code }) => code === 422)).toEqual([]);
