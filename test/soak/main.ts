@@ -1,0 +1,50 @@
+/** `npm run soak -- [--minutes N] [--seed N] [--only HAPPENING,...]`. Plays stories from that seed on. Exits with 1 if one fails. */
+import { randomInt } from 'node:crypto';
+import { register } from 'node:module';
+import { parseArgs } from 'node:util';
+import { Tally } from '../unit/simulation/checks.ts';
+
+/** In fewer stories than this, a rare check may well not apply. */
+const ENOUGH_STORIES = 200;
+
+function numberIn(flag: string, text: string, pattern: RegExp): number {
+  if (!pattern.test(text)) throw new Error(`--${flag} takes a number of 0 or more, such as 5, not "${text}".`);
+  return Number(text);
+}
+
+export async function main(args: string[]): Promise<number> {
+  const options = {
+    minutes: { type: 'string', default: '5' },
+    seed: { type: 'string' },
+    only: { type: 'string' },
+  } as const;
+  const { values } = parseArgs({ args, options });
+  const minutes = numberIn('minutes', values.minutes, /^\d+(\.\d+)?$/);
+  const first = values.seed === undefined ? randomInt(1e9) : numberIn('seed', values.seed, /^\d{1,10}$/);
+  register('./lua-as-text.mjs', import.meta.url);
+  const { COUNTED, explain, play, RARE } = await import('../unit/simulation/simulation.ts');
+  const only = values.only?.split(',');
+  const unknown = only?.find((name) => !Object.hasOwn(RARE, name));
+  if (unknown !== undefined) throw new Error(`--only takes some of ${Object.keys(RARE).join(', ')}, not "${unknown}".`);
+
+  console.log(`Playing stories from seed ${first} for ${minutes} min.`);
+  const until = Date.now() + minutes * 60_000;
+  const tally = new Tally();
+  const failed = new Map<string, number[]>();
+  let seed = first;
+  do {
+    const failure = await play(seed, tally, { only });
+    if (failure && !failed.has(failure.kind)) console.log(`\n${await explain(seed, failure, only)}`);
+    if (failure) failed.set(failure.kind, [...(failed.get(failure.kind) ?? []), seed]);
+    seed += 1;
+  } while (Date.now() < until);
+
+  console.log(`\n${COUNTED.map((name) => `${String(tally.of(name)).padStart(9)}  ${name}`).join('\n')}\n`);
+  for (const [kind, seeds] of failed)
+    console.log(`${kind}: failed in ${seeds.length}, first on seeds ${seeds.slice(0, 10).join(' ')}`);
+  const unmet = only || seed - first < ENOUGH_STORIES ? [] : COUNTED.filter((name) => tally.of(name) === 0);
+  if (unmet.length > 0) console.log(`Never applied: ${unmet.join(', ')}`);
+  const failures = [...failed.values()].flat().length;
+  console.log(`${seed - first - failures} passed, ${failures} failed`);
+  return failures + unmet.length > 0 ? 1 : 0;
+}

@@ -1,0 +1,43 @@
+/** `npm run soak` plays other and more stories. A failure tells its own. */
+import { expect, test } from 'vitest';
+import { istioRow } from '../../contract/rows.ts';
+import { SETTLE_MS } from '../plan/world.ts';
+import { Tally } from './checks.ts';
+import { COUNTED, explain, play, SHORT_STORIES } from './simulation.ts';
+import { Story } from './story.ts';
+
+test('random stories keep the promises, and every check applies in some', { timeout: 600_000 }, async () => {
+  const tally = new Tally();
+  for (let seed = 0; seed < SHORT_STORIES; seed++) {
+    const failure = await play(seed, tally);
+    if (failure) expect.fail(await explain(seed, failure));
+  }
+  expect(COUNTED.filter((name) => tally.of(name) === 0)).toEqual([]);
+});
+
+const plainStory = (): Story => new Story(istioRow, 1, new Tally());
+
+test('the referee notices a controller that does not wait', async () => {
+  const hasty = plainStory();
+  hasty.world.settings.drainTimeMs = SETTLE_MS / 2;
+  await expect(hasty.rest()).rejects.toThrow('settled before named');
+
+  const untidy = plainStory();
+  await untidy.rest();
+  untidy.world.settings.drainTimeMs = 5000;
+  untidy.referee.isReleasing = true;
+  await expect(untidy.world.release()).rejects.toThrow('drained before removed');
+});
+
+test('the referee notices weights that the story did not ask for', async () => {
+  const story = plainStory();
+  await story.rest();
+  story.world.change({ weights: [{ version: 'v2', weight: 100 }] });
+  await expect(story.rest()).rejects.toThrow('no traffic unless given');
+
+  const uneven = plainStory();
+  await uneven.rest();
+  uneven.set({ v1: 50, v2: 50 });
+  uneven.model.set({ v1: 55, v2: 45 });
+  await expect(uneven.rest()).rejects.toThrow('shares as due');
+});
