@@ -66,8 +66,8 @@ test('a backend that a quota refuses stops no failover, and takes no traffic unt
 });
 
 interface Obstacle {
-  /** What the API server says. */
-  refusal: string;
+  /** A pattern for the cause that the status must give. */
+  cause: string;
   /** Makes the API server refuse changes to the HTTPRoute `first`, and gives the way to end that. */
   raise(ns: TestNamespace): Promise<() => Promise<void>>;
 }
@@ -76,7 +76,7 @@ const ANNOTATIONS_LIMIT = 256 * 1024;
 
 const OBSTACLES: Record<string, Obstacle> = {
   'an admission policy': {
-    refusal: 'this route is frozen',
+    cause: 'this route is frozen',
     async raise(ns) {
       const common = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: ns.name } };
       const rule = { apiGroups: ['gateway.networking.k8s.io'], apiVersions: ['*'], resources: ['httproutes'] };
@@ -102,7 +102,7 @@ const OBSTACLES: Record<string, Obstacle> = {
     },
   },
   'full annotations': {
-    refusal: 'Too long',
+    cause: 'annotations .* Kubernetes allows 256 KiB',
     async raise(ns) {
       const { annotations } = (await ns.get('HTTPRoute', 'first')).metadata;
       const used = Buffer.byteLength(
@@ -127,7 +127,7 @@ for (const [name, obstacle] of Object.entries(OBSTACLES)) {
     await ns.dividesAs({ v1: 50, v2: 50 });
     await ns.dividesAs({ v1: 100 }, first);
     expect([code, stderr]).toEqual([1, expect.stringContaining('HTTPRoute/first')]);
-    const status = await statusWith(ns, new RegExp(`HTTPRoute/first.*${obstacle.refusal}`));
+    const status = await statusWith(ns, new RegExp(`HTTPRoute/first.*${obstacle.cause}`));
     expect(status.phase).toBe('Degraded');
     expect(status.conditions).toContainEqual(expect.objectContaining({ type: 'Applied', status: 'False' }));
     expect(JSON.stringify(status.findings)).not.toContain('HTTPRoute/second');
