@@ -199,6 +199,8 @@ function deleteOurs(story: Story): void {
   const object = story.dice.pick(story.world.objects.filter(isGenerated));
   if (!object) return;
   story.tell(`delete ${nameOf(object)}`);
+  // Admission cannot know that a backend on record is gone.
+  story.isProtected = false;
   story.world.remove(object);
 }
 

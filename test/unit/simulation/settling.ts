@@ -64,7 +64,7 @@ export class Settling {
       // A relay that nothing names carries no request yet.
       const id = idOf(object.kind, object.metadata.namespace, object.metadata.name);
       const isUnused = after.defined.includes(id) && !after.named.includes(id);
-      if (!isUnused) for (const name of without(after.named, before.named)) this.#checkNewName(name, after);
+      if (!isUnused) for (const name of without(after.named, before.named)) this.#checkNewName(name, before, after);
     } else {
       for (const id of gone) this.#deleted.add(id);
       for (const id of without(before.named, after.named)) this.#dropped.add(id);
@@ -103,20 +103,34 @@ export class Settling {
     this.#tally.check('drained before removed', time >= DRAIN_MS, () => `${id} was named ${time} ms ago`);
   }
 
-  #checkNewName(id: string, after: Traffic): void {
-    if (this.#deleted.has(id) || isPlain(id) || id.endsWith('/legacy')) return;
-    this.#tally.check('named backend exists', after.defined.includes(id), () => `${id} does not exist`);
-    if (this.#dropped.has(id)) return;
+  /** Naming it only puts back what a user had, so there is nothing to wait for. */
+  #isPutBack(id: string, before: Traffic, after: Traffic): boolean {
+    const version = versionOf(id);
+    const hasShare = after.entrances.some(({ legs }) => legs.some((leg) => leg.id === id));
+    // Release lists the user's own destinations again, at 0 where they have no share.
+    if (this.#dropped.has(id) || (isUsersOwn(id) && !hasShare)) return true;
+    // The routes stay on a version with no ready pod, and a new route says the same through another backend.
+    const isDown = version !== undefined && !this.#fleet.isReady(version);
+    return isDown && [...before.named, ...this.#dropped].some((other) => versionOf(other) === version);
+  }
+
+  /** For how long the backend has both existed and had a ready pod, at most. A relay has no pods of its own. */
+  #ageOf(id: string, version: string | undefined, { backends }: Traffic): number {
     const { now } = this.#world;
-    const version = id.startsWith('TraefikService') ? undefined : versionOf(id);
-    const selected = selectedBy(after.backends.find((backend) => backend.id === id) ?? { id }, this.#fleet.pods);
+    const selected = selectedBy(backends.find((backend) => backend.id === id) ?? { id }, this.#fleet.pods);
     const labels = version ? [version, ...selected.map((pods) => pods.version)] : [];
     const readyAt = version ? Math.min(...labels.map((label) => this.#mayBeSeenAt.get(label) ?? now)) : -Infinity;
-    const time = now - Math.max(this.#madeAt.get(id) ?? -Infinity, readyAt);
+    return now - Math.max(this.#madeAt.get(id) ?? -Infinity, readyAt);
+  }
+
+  #checkNewName(id: string, before: Traffic, after: Traffic): void {
+    if (this.#deleted.has(id) || isPlain(id) || id.endsWith('/legacy')) return;
+    this.#tally.check('named backend exists', after.defined.includes(id), () => `${id} does not exist`);
+    if (this.#isPutBack(id, before, after)) return;
+    const version = id.startsWith('TraefikService') ? undefined : versionOf(id);
+    const time = this.#ageOf(id, version, after);
     // A route that answers with an error does not show which of its backends have a share.
     const hasShare = !version || after.entrances.some(({ legs }) => legs.some((leg) => leg.id === id || !leg.selector));
-    // Release puts the user's own destinations back, with a weight of 0 where they have no share.
-    if (!hasShare && isUsersOwn(id)) return;
     if (time >= SETTLE_MS || !this.#wasFailing || !hasShare) {
       this.#tally.check('settled before named', time >= SETTLE_MS, () => `${id} has had ready pods for ${time} ms`);
     } else if (version && !this.#isDisturbed) {
