@@ -82,5 +82,8 @@ export async function ramp(story: Story): Promise<void> {
   await story.rest();
   await end(story, origin, steps, isChecked);
   if (dice.oneIn(3)) await restore(story);
-  if (dice.oneIn(2)) removeRamp(story, [model.written as Shares]);
+  // After a ramp that did not complete, a spec that still names a relabelled version is not put back in force.
+  const written = model.written as Shares;
+  const isStale = isChecked && weighted(written).some((one) => fleet.naming(one).length === 0);
+  if (dice.oneIn(2)) removeRamp(story, isStale ? model.wanted : [written]);
 }
