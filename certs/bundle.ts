@@ -5,9 +5,10 @@
  * Each replica times these steps by what it has seen itself, so none relies on another's clock, and the same steps
  * serve whether the CA was renewed, or was lost with the Secret.
  */
+
+import { certificatesIn, covers } from '../shared/installation/certificates.ts';
 import type { KubeObject } from '../shared/kube/objects.ts';
 import { bareHost } from '../shared/kube/proxy.ts';
-import { certificatesIn, covers } from '../shared/installation/certificates.ts';
 import type { Chain } from './secret.ts';
 
 interface Entry {

@@ -1,4 +1,5 @@
 import { messageOf } from '../shared/errors.ts';
+import { covers } from '../shared/installation/certificates.ts';
 import { ApiError, hasStatus } from '../shared/kube/api.ts';
 import { backoffMs, pause } from '../shared/kube/backoff.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
@@ -6,7 +7,6 @@ import { Informer } from '../shared/kube/informer.ts';
 import type { Resource } from '../shared/kube/objects.ts';
 import { MUTATING_WEBHOOKS, SECRETS } from '../shared/kube/resources.ts';
 import { hostsOf, shouldSwitch, type Trust, trustedByAll, type WebhookConfiguration, withBundle } from './bundle.ts';
-import { covers } from '../shared/installation/certificates.ts';
 import { issueAuthority, issueServing } from './issue.ts';
 import {
   type Chain,

@@ -2,8 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { createSecureContext } from 'node:tls';
 import { decodeText } from '../shared/encoding.ts';
 import { InputError, messageOf } from '../shared/errors.ts';
-import { pause } from '../shared/kube/backoff.ts';
 import { certificateOf, validityOf } from '../shared/installation/certificates.ts';
+import { pause } from '../shared/kube/backoff.ts';
 import type { CertificateSource, ServingCertificate } from './source.ts';
 
 export interface MountedOptions {

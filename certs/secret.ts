@@ -1,6 +1,5 @@
 /** What the Secret holds, and when its contents must be issued anew. Pure. */
 import type { X509Certificate } from 'node:crypto';
-import type { KubeObject } from '../shared/kube/objects.ts';
 import {
   certificateOf,
   certificatesIn,
@@ -10,6 +9,7 @@ import {
   type KeyPair,
   validityOf,
 } from '../shared/installation/certificates.ts';
+import type { KubeObject } from '../shared/kube/objects.ts';
 
 export interface Secret extends KubeObject {
   type?: string;

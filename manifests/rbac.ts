@@ -12,12 +12,10 @@ import {
   CLUSTER_ROLE_BINDINGS,
   CLUSTER_ROLES,
   CONFIG_MAPS,
-  DEPLOYMENTS,
   EVENTS,
   LEASES,
   MUTATING_WEBHOOKS,
   PODS,
-  REPLICA_SETS,
   ROLE_BINDINGS,
   ROLES,
   SECRETS,
@@ -27,6 +25,7 @@ import {
 import { SPLITS } from '../shared/model/split.ts';
 import { PROVIDERS } from '../shared/providers/registry.ts';
 import { HTTP_PROXIES } from '../shared/script/catalog.ts';
+import { WORKLOAD_RESOURCES } from '../shared/workloads/registry.ts';
 import { head } from './metadata.ts';
 import { each, not, value, when } from './template.ts';
 
@@ -69,7 +68,7 @@ const controller = [
   {
     ...head(CLUSTER_ROLES, CONTROLLER_ROLE),
     rules: [
-      ...allow(['list', 'watch'], [DEPLOYMENTS, REPLICA_SETS, PODS, ...readOnlyKinds]),
+      ...allow(['list', 'watch'], [...WORKLOAD_RESOURCES, PODS, ...readOnlyKinds]),
       // No update or patch: the wanted state belongs to people and to Git.
       ...allow([...READ, 'create', 'delete'], [SPLITS]),
       ...allow(['update'], [SPLIT_STATUS]),

@@ -85,11 +85,13 @@ export const webhookConfiguration = {
       { 'template-lacks-version': lacksVersion },
     ),
     entry({ ...routes, name: 'routes', kinds: routeKinds, operations: ['CREATE', 'UPDATE'] }),
-    ...PROVIDERS.filter(({ stripsWeights }) => stripsWeights).map(({ name, routeKinds: kinds, stripsWeights }) =>
-      guard(
-        { ...routes, name: `keep-${name}-weights`, kinds, operations: ['UPDATE'] },
-        { 'strips-weights': stripsWeights },
-      ),
+    ...PROVIDERS.flatMap(({ name, routeKinds: kinds, capabilities: { admission } }) =>
+      admission
+        ? guard(
+            { ...routes, name: `keep-${name}-weights`, kinds, operations: ['UPDATE'] },
+            { 'strips-weights': admission.stripsWeights },
+          )
+        : [],
     ),
     entry({ name: 'splits', path: ADMISSION_PATHS.splits, kinds: [SPLITS], operations: ['CREATE', 'UPDATE'] }),
   ],

@@ -1,9 +1,9 @@
 /** Planning for a cluster as it will be, once Kubernetes has done its part. */
 import { apiVersionOf, identityOf, type KubeObject } from '../../shared/kube/objects.ts';
 import { REPLICA_SETS } from '../../shared/kube/resources.ts';
-import { type Deployment, podLabelsOf, type ReplicaSet } from '../../shared/model/workloads.ts';
 import { type Preview, preview } from '../../shared/reconcile/preview.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
+import { type Deployment, podLabelsOf, type ReplicaSet } from '../../shared/workloads/deployment.ts';
 
 /** The Deployment, with this label on its pods too, and a ReplicaSet of which every pod is ready. */
 export function rolledOut(deployment: Deployment, podLabels = {}): [Deployment, ReplicaSet] {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Context } from '../context.ts';
-import { registerCompletion } from './completion.ts';
 import { registerAbort } from './abort.ts';
+import { registerCompletion } from './completion.ts';
 import { registerDoctor } from './doctor.ts';
 import { registerGet } from './get.ts';
 import { registerHistory } from './history.ts';

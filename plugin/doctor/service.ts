@@ -1,12 +1,14 @@
 /** What is wrong around one Service. Everything here is judged from objects that were read already. */
 import { sameJson } from '../../shared/model/json.ts';
+import { describe } from '../../shared/model/ownership.ts';
+import { labelOf, selectorMatches } from '../../shared/model/selectors.ts';
+import { exclusionOf } from '../../shared/model/services.ts';
+import type { Snapshot } from '../../shared/model/snapshot.ts';
 import { carriesSplit, type Finding, type Split } from '../../shared/model/split.ts';
-import { type Deployment, exclusionOf, labelOf, podLabelsOf, selectorMatches } from '../../shared/model/workloads.ts';
-import { describe } from '../../shared/plan/ownership.ts';
-import type { Snapshot } from '../../shared/plan/snapshot.ts';
-import { isOptedIn, liveDeployments } from '../../shared/plan/versions.ts';
 import { providerOfRoute } from '../../shared/providers/registry.ts';
 import type { Preview } from '../../shared/reconcile/preview.ts';
+import { type Deployment, liveDeployments, podLabelsOf } from '../../shared/workloads/deployment.ts';
+import { isOptedIn } from '../../shared/workloads/versions.ts';
 import { PROGRAM_NAME } from '../help.ts';
 import { suggestedFlags } from '../joining/labelling.ts';
 import { isObserved } from '../split/state.ts';

@@ -1,6 +1,7 @@
 /** YAML or JSON text as JSON values. This loads a YAML parser, so commands import it lazily. */
-import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
+
 import type { Alias, ParsedNode, Scalar, YAMLMap } from 'yaml';
+import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
 import { InputError } from '../../shared/errors.ts';
 import { isJsonObject, type JsonObject, sameJson } from '../../shared/model/json.ts';
 import type { TextFile } from './files.ts';

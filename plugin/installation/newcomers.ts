@@ -5,15 +5,16 @@ import type { KubeClient } from '../../shared/kube/client.ts';
 import { discoverEach } from '../../shared/kube/discovery.ts';
 import { isKind, type KubeObject, type Resource } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS, PODS, SERVICES } from '../../shared/kube/resources.ts';
+import { exclusionOf } from '../../shared/model/services.ts';
 import type { Settings } from '../../shared/model/settings.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { compareText } from '../../shared/model/weights.ts';
-import { exclusionOf } from '../../shared/model/workloads.ts';
-import { isOptedIn, liveDeployments } from '../../shared/plan/versions.ts';
 import { PROVIDER_KINDS } from '../../shared/providers/registry.ts';
 import { preview } from '../../shared/reconcile/preview.ts';
 import { MemorySource } from '../../shared/reconcile/source.ts';
 import { CORE_RESOURCES, RUNNING_PODS } from '../../shared/reconcile/trim.ts';
+import { liveDeployments } from '../../shared/workloads/deployment.ts';
+import { isOptedIn } from '../../shared/workloads/versions.ts';
 import { describeShares } from '../split/state.ts';
 
 type Scope = Pick<Settings, 'versionLabel' | 'watchNamespaces'>;

@@ -1,8 +1,8 @@
 /** What `init` says before it changes anything. */
 import { ENABLED_ANNOTATION } from '../../shared/model/labels.ts';
+import type { Snapshot } from '../../shared/model/snapshot.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { everythingTo, sameShares } from '../../shared/model/weights.ts';
-import type { Snapshot } from '../../shared/plan/snapshot.ts';
 import type { ChangeOptions } from '../change/change.ts';
 import { patched } from '../change/objects.ts';
 import type { Context } from '../context.ts';

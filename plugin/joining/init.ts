@@ -6,13 +6,13 @@ import { hasStatus } from '../../shared/kube/api.ts';
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import { withSpec } from '../../shared/model/journal.ts';
 import { sameJson } from '../../shared/model/json.ts';
+import type { Snapshot } from '../../shared/model/snapshot.ts';
 import { gitOpsOwnerOf, SPLITS, type Split } from '../../shared/model/split.ts';
-import type { Deployment } from '../../shared/model/workloads.ts';
-import type { Snapshot } from '../../shared/plan/snapshot.ts';
-import { straysOf, versionsOf } from '../../shared/plan/versions.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import { LiveSource } from '../../shared/reconcile/live.ts';
 import { preview } from '../../shared/reconcile/preview.ts';
+import type { Deployment } from '../../shared/workloads/deployment.ts';
+import { straysOf, versionsOf } from '../../shared/workloads/versions.ts';
 import { selfReport } from '../change/author.ts';
 import type { ChangeOptions } from '../change/change.ts';
 import { requireRevision } from '../change/draft.ts';
@@ -46,7 +46,7 @@ function obstacles(split: Split | undefined): string[] {
 
 /** Pods that are being replaced go by themselves. Any other stray needs a person, so waiting is no use. */
 function needsPerson(snapshot: Snapshot): boolean {
-  return straysOf(snapshot, versionsOf(snapshot)).some(({ optedIn }) => optedIn !== 'rolling');
+  return straysOf(snapshot, versionsOf(snapshot)).some(({ state }) => state !== 'rolling');
 }
 
 function requireManaged({ namespace, settings: { watchNamespaces } }: Snapshot): void {

@@ -1,10 +1,14 @@
 /** Which Deployments `init` labels, and what it changes on the Service. */
 import { InputError } from '../../shared/errors.ts';
+import { isKind } from '../../shared/kube/objects.ts';
+import { DEPLOYMENTS } from '../../shared/kube/resources.ts';
 import { ENABLED_ANNOTATION, KEEP_ROUTES_ANNOTATION, REASON_ANNOTATION } from '../../shared/model/labels.ts';
 import { isLabelValue } from '../../shared/model/names.ts';
-import { type Deployment, exclusionOf, labelOf, podLabelsOf, type Service } from '../../shared/model/workloads.ts';
-import type { Snapshot } from '../../shared/plan/snapshot.ts';
-import { isOptedIn, liveDeployments, versionOfDeployment, versionsOf } from '../../shared/plan/versions.ts';
+import { labelOf } from '../../shared/model/selectors.ts';
+import { exclusionOf, type Service } from '../../shared/model/services.ts';
+import type { Snapshot } from '../../shared/model/snapshot.ts';
+import { type Deployment, liveDeployments, podLabelsOf } from '../../shared/workloads/deployment.ts';
+import { isOptedIn, versionOfDeployment, versionsOf } from '../../shared/workloads/versions.ts';
 import { patched } from '../change/objects.ts';
 import { quoted } from '../input/arguments.ts';
 
@@ -161,11 +165,12 @@ export function labellingsOf(snapshot: Snapshot, { version, deployment: named, f
 /** A snapshot's Deployments have lost every label of their own but the version's. `whole` are the namespace's, as stored. */
 export function withOwnLabels(snapshot: Snapshot, whole: Deployment[]): Snapshot {
   const labels = new Map(whole.map(({ metadata }) => [metadata.name, metadata.labels]));
-  const deployments = snapshot.deployments.map((one) => ({
-    ...one,
-    metadata: { ...one.metadata, labels: labels.get(one.metadata.name) ?? one.metadata.labels },
-  }));
-  return { ...snapshot, deployments };
+  const workloads = snapshot.workloads.map((one) =>
+    isKind(one, DEPLOYMENTS)
+      ? { ...one, metadata: { ...one.metadata, labels: labels.get(one.metadata.name) ?? one.metadata.labels } }
+      : one,
+  );
+  return { ...snapshot, workloads };
 }
 
 /** The template is labelled here and not left to admission, so that this works with no server. */

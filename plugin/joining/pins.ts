@@ -1,23 +1,18 @@
 /** Finds the weights at which the user's pinned routes can become the split with no traffic moving. */
 import { InputError } from '../../shared/errors.ts';
+import { describe } from '../../shared/model/ownership.ts';
+import type { Snapshot } from '../../shared/model/snapshot.ts';
 import { everythingTo, formatWeights, sameShares, type Weights } from '../../shared/model/weights.ts';
-import { describe } from '../../shared/plan/ownership.ts';
-import { situationOf } from '../../shared/plan/situation.ts';
-import type { Snapshot } from '../../shared/plan/snapshot.ts';
-import type { Sighting } from '../../shared/plan/survey.ts';
+import { type ObservedRoute, observeRoutes } from '../../shared/plan/index.ts';
 
-function sightingsOf(snapshot: Snapshot, takeOver: boolean): Sighting[] {
-  return situationOf({ ...snapshot, takeOver }, 0).surveys.flatMap(({ sightings }) => sightings);
-}
-
-function loneVersions(sighting: Sighting | undefined): string[] {
-  return (sighting?.usage.splits ?? [])
+function loneVersions(observed: ObservedRoute | undefined): string[] {
+  return (observed?.usage.splits ?? [])
     .filter((ratios) => ratios.length === 1)
     .flatMap((ratios) => ratios.map(({ version }) => version));
 }
 
 /** Those of its pins that a take-over would claim. */
-function claimable(taken: Sighting, present: Sighting | undefined): string[] {
+function claimable(taken: ObservedRoute, present: ObservedRoute | undefined): string[] {
   const versions = taken.role === 'adopted' ? loneVersions(taken) : [];
   for (const version of loneVersions(present)) {
     if (versions.includes(version)) versions.splice(versions.indexOf(version), 1);
@@ -28,8 +23,8 @@ function claimable(taken: Sighting, present: Sighting | undefined): string[] {
 /** `wanted` is what the routes that carry the split say. Undefined if no pin is left to take over. */
 export function pinnedVersion(snapshot: Snapshot, wanted: Weights): string | undefined {
   const { name } = snapshot;
-  const present = sightingsOf(snapshot, false);
-  const pins = sightingsOf(snapshot, true).flatMap((taken, index) =>
+  const present = observeRoutes(snapshot, {});
+  const pins = observeRoutes(snapshot, { takeOver: true }).flatMap((taken, index) =>
     claimable(taken, present[index]).map((version) => ({ version, route: describe(taken.route, snapshot) })),
   );
   const carriers = present.filter(({ role }) => role === 'adopted').map(({ route }) => describe(route, snapshot));

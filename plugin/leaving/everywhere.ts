@@ -6,11 +6,11 @@ import { DEPLOYMENTS } from '../../shared/kube/resources.ts';
 import { isJsonObject, uniqueBy } from '../../shared/model/json.ts';
 import { RECORD_ANNOTATION, SERVICE_LABEL } from '../../shared/model/labels.ts';
 import { hasEmptyRecord, readRecord } from '../../shared/model/record.ts';
+import type { ServiceRef } from '../../shared/model/snapshot.ts';
 import { SPLITS } from '../../shared/model/split.ts';
 import { compareText } from '../../shared/model/weights.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import { isPlugins } from '../../shared/reconcile/field-managers.ts';
-import type { Subject } from '../../shared/reconcile/gather.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
 import { playOut } from '../change/simulation.ts';
 import type { ObjectChange } from '../view/diff.ts';
@@ -18,14 +18,14 @@ import { marksIn } from './marks.ts';
 
 const NAMESPACES_AT_ONCE = 8;
 
-function subjectsOf(object: KubeObject): Subject[] {
+function subjectsOf(object: KubeObject): ServiceRef[] {
   const { namespace = '', name, labels } = object.metadata;
   const own = isKind(object, SPLITS) ? name : labels?.[SERVICE_LABEL];
   const recorded = readRecord(object)?.services.map((one) => ({ namespace: one.namespace, name: one.service })) ?? [];
   return [...(own === undefined ? [] : [{ namespace, name: own }]), ...recorded];
 }
 
-export function nameOf({ namespace, name }: Subject): string {
+export function nameOf({ namespace, name }: ServiceRef): string {
   return `${namespace}/${name}`;
 }
 
@@ -33,7 +33,7 @@ export function nameOf({ namespace, name }: Subject): string {
 export function departures(cluster: MemorySource, leaving: 'restore' | 'keep'): MemorySource[] {
   return uniqueBy(cluster.index.objects().flatMap(subjectsOf), nameOf)
     .sort((a, b) => compareText(nameOf(a), nameOf(b)))
-    .map((subject) => Object.assign(cluster.about(subject), { orders: { leaving } }));
+    .map((subject) => Object.assign(cluster.about(subject), { orders: { leave: leaving } }));
 }
 
 /** The user's routes whose record is damaged, or a later release's. Nothing says what they were before. */
@@ -107,7 +107,7 @@ function hasLabelInManifest({ metadata }: KubeObject, versionLabel: string): boo
 
 /** The Deployments whose next replace would drop the pods' label, and with it their traffic. */
 export async function labelledByUs(api: KubeApi, sources: MemorySource[], versionLabel: string): Promise<KubeObject[]> {
-  const behind = new Set(sources.flatMap((source) => source.snapshot().deployments.map(identityOf)));
+  const behind = new Set(sources.flatMap((source) => source.snapshot().workloads.map(identityOf)));
   const { items } = await api.list(DEPLOYMENTS, { labelSelector: versionLabel });
   return items.filter((one) => behind.has(identityOf(one)) && !hasLabelInManifest(one, versionLabel));
 }

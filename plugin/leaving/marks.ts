@@ -1,11 +1,11 @@
 /** What a Service's split has left in the cluster, and what taking it away does to traffic. */
 import { isTerminating, type KubeObject } from '../../shared/kube/objects.ts';
 import { SERVICE_LABEL } from '../../shared/model/labels.ts';
+import { describe, isOurs } from '../../shared/model/ownership.ts';
 import { readRecord, routingIn } from '../../shared/model/record.ts';
+import type { Snapshot } from '../../shared/model/snapshot.ts';
 import { compareVersions } from '../../shared/model/weights.ts';
-import { describe, isOurs } from '../../shared/plan/ownership.ts';
-import type { Snapshot } from '../../shared/plan/snapshot.ts';
-import { versionsOf } from '../../shared/plan/versions.ts';
+import { versionsOf } from '../../shared/workloads/versions.ts';
 
 export interface Marks {
   /** The user's routes that still carry our record. */

@@ -4,8 +4,8 @@ import { within } from '../../shared/kube/backoff.ts';
 import { SERVICES } from '../../shared/kube/resources.ts';
 import { formatDuration } from '../../shared/model/duration.ts';
 import { ENABLED_ANNOTATION, KEEP_ROUTES_ANNOTATION, REASON_ANNOTATION } from '../../shared/model/labels.ts';
+import type { Service } from '../../shared/model/services.ts';
 import { carriesSplit, gitOpsOwnerOf, type Split } from '../../shared/model/split.ts';
-import type { Service } from '../../shared/model/workloads.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import { LiveSource } from '../../shared/reconcile/live.ts';
 import { preview } from '../../shared/reconcile/preview.ts';
@@ -168,7 +168,7 @@ export async function release(context: Context, name: string, options: ReleaseOp
     const { client, namespace } = subject;
     checkTraffic(context, standing, options);
     warnOfGit(context, standing);
-    if (source && !service) source.orders = { leaving: options.keepRoutes ? 'keep' : 'restore' };
+    if (source && !service) source.orders = { leave: options.keepRoutes ? 'keep' : 'restore' };
     if (source && options.dryRun) return rehearse(context, standing, source, options).then(() => standing);
 
     progress = 'not every route is handed back. Run the command again to finish.';

@@ -1,14 +1,15 @@
 /** The cluster that some manifests would make. */
-import { isKind, type KubeObject, type Resource } from '../../shared/kube/objects.ts';
+import { isKind, type KubeObject, type Resource, sameKind } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import { isJsonObject } from '../../shared/model/json.ts';
+import { labelOf } from '../../shared/model/selectors.ts';
 import type { Settings } from '../../shared/model/settings.ts';
 import { SPLITS, type Split } from '../../shared/model/split.ts';
-import { type Deployment, labelOf } from '../../shared/model/workloads.ts';
-import { isoTime } from '../../shared/plan/snapshot.ts';
+import { isoTime } from '../../shared/model/time.ts';
 import { PROVIDER_KINDS, PROVIDERS } from '../../shared/providers/registry.ts';
 import { MemorySource } from '../../shared/reconcile/source.ts';
-import { SCRIPTS_ADDRESS, type Script, sameKind, scriptsIn } from '../../shared/script/catalog.ts';
+import { SCRIPTS_ADDRESS, type Script, scriptsIn } from '../../shared/script/catalog.ts';
+import type { Deployment } from '../../shared/workloads/deployment.ts';
 import { rolledOut } from '../change/simulation.ts';
 
 /** An object without a creation time is newer than any that has one. */

@@ -7,10 +7,10 @@ import { identityOf, isKind, type KubeObject } from '../../shared/kube/objects.t
 import { SERVICES } from '../../shared/kube/resources.ts';
 import { canonicalJson, uniqueBy } from '../../shared/model/json.ts';
 import { SERVICE_LABEL, STAMPS_ANNOTATION } from '../../shared/model/labels.ts';
-import { readRecord, subjectOf, withRecord } from '../../shared/model/record.ts';
+import { readRecord, serviceIdOf, withRecord } from '../../shared/model/record.ts';
 import { SPLITS } from '../../shared/model/split.ts';
+import { stampsOf } from '../../shared/model/stamps.ts';
 import { compareText } from '../../shared/model/weights.ts';
-import { stampsOf } from '../../shared/plan/upkeep.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
 import { playOut } from '../change/simulation.ts';
 import type { Context } from '../context.ts';
@@ -72,7 +72,7 @@ async function planAll(context: Context, cluster: MemorySource, objects: KubeObj
     .map(({ metadata: { namespace = '', name } }) => ({
       namespace,
       name,
-      id: subjectOf({ namespace, service: name }),
+      id: serviceIdOf({ namespace, service: name }),
     }));
   const phases: string[] = [];
   for (const { namespace, name, id } of uniqueBy(subjects, (one) => one.id).sort((a, b) => compareText(a.id, b.id))) {

@@ -6,9 +6,10 @@ import { apiVersionOf, isKind, type KubeObject } from '../../shared/kube/objects
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import { isLabelValue } from '../../shared/model/names.ts';
 import { ruleFault } from '../../shared/model/rules.ts';
+import { labelOf } from '../../shared/model/selectors.ts';
 import { SPLITS, type Split } from '../../shared/model/split.ts';
-import { type Deployment, labelOf } from '../../shared/model/workloads.ts';
 import { providerOfRoute } from '../../shared/providers/registry.ts';
+import type { Deployment } from '../../shared/workloads/deployment.ts';
 import { quoted } from '../input/arguments.ts';
 import type { InputObject } from '../input/objects.ts';
 import { faultsIn, type Schema } from './schema.ts';

@@ -5,8 +5,8 @@ import { type Address, type CallOptions, hasStatus } from '../../shared/kube/api
 import type { KubeClient } from '../../shared/kube/connect.ts';
 import { NAMESPACES, SERVICES } from '../../shared/kube/resources.ts';
 import { SERVICE_LABEL } from '../../shared/model/labels.ts';
+import { exclusionOf, type Service } from '../../shared/model/services.ts';
 import { SPLITS, type Split } from '../../shared/model/split.ts';
-import { exclusionOf, type Service } from '../../shared/model/workloads.ts';
 import type { Context } from '../context.ts';
 import { PROGRAM_NAME } from '../help.ts';
 import { quoted } from '../input/arguments.ts';

@@ -1,8 +1,8 @@
 /** What a stored Split says about itself. */
 import { settledWeights } from '../../shared/model/settled.ts';
 import { carriesSplit, type Split, type VersionStatus } from '../../shared/model/split.ts';
+import { effectiveIn, wantedIn } from '../../shared/model/status-weights.ts';
 import { formatWeights, sameShares, type Weights } from '../../shared/model/weights.ts';
-import { effectiveIn, wantedIn } from '../../shared/plan/history.ts';
 
 /** The status accounts for the present spec. */
 export function isObserved({ metadata, status }: Split): boolean {

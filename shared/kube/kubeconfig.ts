@@ -10,8 +10,8 @@ import {
   type User,
 } from '@kubernetes/client-node/dist/config_types.js';
 import { loadAll, YAMLException } from 'js-yaml';
-import { InputError, messageOf } from '../errors.ts';
 import { decodeText } from '../encoding.ts';
+import { InputError, messageOf } from '../errors.ts';
 
 export interface KubeconfigOptions {
   /** One file, which must exist. Otherwise the list in KUBECONFIG, then ~/.kube/config, then the pod's own account. */

@@ -81,3 +81,9 @@ export function controllerOf(object: KubeObject): OwnerReference | undefined {
 export function isTerminating(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined;
 }
+
+export type GroupKind = Pick<KindSpec, 'group' | 'kind'>;
+
+export function sameKind(a: GroupKind, b: GroupKind): boolean {
+  return a.group === b.group && a.kind === b.kind;
+}

@@ -73,3 +73,8 @@ export function newestWithin<T>(items: readonly T[], limits: { count: number; by
   while (kept.length > 1 && Buffer.byteLength(JSON.stringify(kept)) > limits.bytes) kept.shift();
   return kept;
 }
+
+/** A list as it is stored: an empty one is left out. */
+export function orNothing<T>(items: T[]): T[] | undefined {
+  return items.length > 0 ? items : undefined;
+}

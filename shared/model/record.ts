@@ -183,7 +183,7 @@ export function isFor(routing: Routing, namespace: string, service: string): boo
 }
 
 /** `namespace/service`. */
-export function subjectOf({ namespace, service }: Pick<Routing, 'namespace' | 'service'>): string {
+export function serviceIdOf({ namespace, service }: Pick<Routing, 'namespace' | 'service'>): string {
   return `${namespace}/${service}`;
 }
 
@@ -201,7 +201,7 @@ export function withRouting(record: RouteRecord, routing: Routing): RouteRecord 
 }
 
 /** A record that an earlier release wrote gets them at its next change, so that an upgrade writes no route. */
-function withChecksums(record: RouteRecord): RouteRecord {
+export function withChecksums(record: RouteRecord): RouteRecord {
   const slots = record.writtenOn && record.edits.slots?.map((one) => ({ ...one, checksum: checksumOf(one) }));
   return slots ? { ...record, edits: { ...record.edits, slots } } : record;
 }

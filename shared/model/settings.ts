@@ -26,9 +26,12 @@ export const DEFAULT_SETTINGS: Settings = {
   watchNamespaces: [],
 };
 
-const LONGEST_SETTLE_TIME_MS = 2000;
+const LONGEST_PROPAGATION_DELAY_MS = 2000;
 
-/** How long a new backend exists before a route names it. Both waits cover one thing, a proxy's lag, so one setting governs both. */
-export function settleTimeMs({ drainTimeMs }: Settings): number {
-  return Math.min(LONGEST_SETTLE_TIME_MS, drainTimeMs / 2);
+/**
+ * How long a backend exists, and a version has been ready, before a route names them. Like the drain time it covers a
+ * proxy's lag, so one setting governs both.
+ */
+export function propagationDelayMs({ drainTimeMs }: Settings): number {
+  return Math.min(LONGEST_PROPAGATION_DELAY_MS, drainTimeMs / 2);
 }

@@ -1,9 +1,9 @@
 import type { KubeObject, Resource } from '../kube/objects.ts';
 import type { Measured, RampProgress } from '../ramp/types.ts';
 import { API_GROUP } from './labels.ts';
-import type { Weights } from './weights.ts';
 import type { Edits } from './record.ts';
 import type { Decisions, Mirror, Rule, SplitSpec, Sticky } from './spec.ts';
+import type { Weights } from './weights.ts';
 
 export type {
   Condition,
@@ -50,7 +50,7 @@ export interface StatusCondition {
   /** `Ready` follows the phase. `Applied` is True when every route that we manage says what the status says. */
   type: 'Ready' | 'Applied';
   status: 'True' | 'False';
-  reason: string;
+  reason: FindingReason | 'Ready' | 'Applied' | 'Ramping' | 'Unknown';
   message: string;
   observedGeneration?: number;
   lastTransitionTime: string;
@@ -101,11 +101,53 @@ export interface RouteStatus {
   edits?: Edits;
 }
 
+/** Why a finding is made. Programs and Events go by these, so none may be renamed. */
+export type FindingReason =
+  | 'Bypassed'
+  | 'ExposeRefused'
+  | 'InClusterNotSplit'
+  | 'InvalidRule'
+  | 'KindUnlisted'
+  | 'MeshUnconfirmed'
+  | 'NameTaken'
+  | 'NoRoute'
+  | 'NoVersions'
+  | 'NotGenerated'
+  | 'NotReferenced'
+  | 'OldPodsOnly'
+  | 'Omitted'
+  | 'ProviderMissing'
+  | 'RampOverload'
+  | 'Released'
+  | 'ReplicaFailure'
+  | 'RouteDiffers'
+  | 'RouteFault'
+  | 'RouteLimit'
+  | 'RoutesDisagree'
+  | 'ScriptFailed'
+  | 'ScriptIdle'
+  | 'ScriptUnavailable'
+  | 'ServiceMissing'
+  | 'StillNamed'
+  | 'StrayPods'
+  | 'SubsetsHidden'
+  | 'Suspended'
+  | 'TargetMissing'
+  | 'TargetRefused'
+  | 'TargetUnready'
+  | 'TargetVersion'
+  | 'TooManyVersions'
+  | 'Unsupported'
+  | 'UpstreamMissing'
+  | 'VersionMissing'
+  | 'VersionUnready'
+  | 'WaitingForVersion'
+  | 'WriteFailed';
+
 /** Something a person should know. Any severity but `Warning` sets the phase of that name. */
 export interface Finding {
   severity: 'Warning' | 'Degraded' | 'Pending' | 'Failed';
-  /** One CamelCase word, for programs and Events. */
-  reason: string;
+  reason: FindingReason;
   /** Names the object, the cause and the remedy. */
   message: string;
   provider?: ProviderName;
@@ -190,4 +232,8 @@ export function gitOpsOwnerOf({ metadata }: KubeObject): string | undefined {
   if ('meta.helm.sh/release-name' in marks) return 'Helm';
   if ('kubectl.kubernetes.io/last-applied-configuration' in marks) return 'kubectl apply';
   return metadata.managedFields?.find(({ operation }) => operation === 'Apply')?.manager;
+}
+
+export function deliberateState(weights: Weights, { rules, mirror, sticky }: SplitSpec): DeliberateState {
+  return { weights, rules: rules?.length ? rules : undefined, mirror, sticky };
 }

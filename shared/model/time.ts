@@ -6,3 +6,8 @@ export function isoTime(milliseconds: number): string {
 export function notAfter<Time extends string | undefined>(time: Time, now: number): Time | string {
   return time !== undefined && Date.parse(time) > now ? isoTime(now) : time;
 }
+
+export function earliest(times: (number | undefined)[]): number | undefined {
+  const known = times.filter((time) => time !== undefined);
+  return known.length > 0 ? Math.min(...known) : undefined;
+}

@@ -1,16 +1,59 @@
-/** Hands the routes back, and then removes what we generated. */
-import type { Finding } from '../model/split.ts';
-import type { Scene } from '../providers/provider.ts';
-import { keepBackends, keepRelays } from './backends.ts';
-import { changeTo, isOurs, marked } from './ownership.ts';
-import { releaseAdopted } from './route-changes.ts';
-import { type Change, earliest } from './snapshot.ts';
-import type { Survey } from './survey.ts';
-import { SPLIT_COPY_ANNOTATION } from '../model/labels.ts';
-import { copyOnService } from './restore.ts';
-import type { Situation } from './situation.ts';
+/** The plan that hands the routes back, and then removes what we generated. */
+
+import { identityOf } from '../kube/objects.ts';
+import { orNothing } from '../model/json.ts';
+import { KEEP_ROUTES_ANNOTATION, SERVICE_LABEL, SPLIT_COPY_ANNOTATION } from '../model/labels.ts';
+import { isOurs } from '../model/ownership.ts';
+import { exclusionOf } from '../model/services.ts';
+import type { ServiceState } from '../model/snapshot.ts';
+import { type Finding, gitOpsOwnerOf, type Split } from '../model/split.ts';
+import { earliest } from '../model/time.ts';
+import { planBackends, planCompanions } from './backends/backends.ts';
+import { type Change, exceptFailed, type Plan, statusChange } from './change.ts';
+import type { PlanContext } from './observe/context.ts';
+import { hiddenRoutes, type ProviderRoutes } from './observe/routes.ts';
+import { changeTo, markedAsOurs } from './our-objects.ts';
+import { removeCopyFromService } from './restore.ts';
+import { releaseAdopted } from './routes/rewrite.ts';
+import { unlistedFindings } from './routes/unlisted.ts';
+import { idleStatus } from './status/status.ts';
 
 export interface Release {
+  /** With `keep`, the routes and what we generated stay as they are, so that opting in again picks them up. */
+  leave: 'restore' | 'keep';
+  /** Why, as a sentence. */
+  cause: Pick<Finding, 'reason' | 'message'>;
+  /** The Split stays, so that its weights return with the Service and its versions. */
+  mayReturn?: boolean;
+}
+
+/** The release that a command orders, or that the Service asks for by opting out. */
+export function requestedRelease({ state, orders }: PlanContext): Release | undefined {
+  const { service, settings, name } = state;
+  if (orders.leave)
+    return { leave: orders.leave, cause: { reason: 'Released', message: `Service ${name} is released.` } };
+  const exclusion = service && exclusionOf(service, settings.versionLabel);
+  if (!exclusion) return undefined;
+  return {
+    leave: service.metadata.annotations?.[KEEP_ROUTES_ANNOTATION] === 'true' ? 'keep' : 'restore',
+    cause: { reason: 'Released', message: `Service ${name} is not split: ${exclusion}.` },
+  };
+}
+
+export function hasAnythingOfOurs({ state, providers }: PlanContext): boolean {
+  return (
+    state.objects.some((object) => isOurs(object, state)) ||
+    state.service?.metadata.annotations?.[SPLIT_COPY_ANNOTATION] !== undefined ||
+    providers.some(({ users }) => users.some(({ stored, isUntouchable }) => stored && !isUntouchable))
+  );
+}
+
+/** We made it, and nothing will put it back. Any other Split is the user's to delete. */
+export function isDisposable(split: Split): boolean {
+  return split.metadata.labels?.[SERVICE_LABEL] !== undefined && gitOpsOwnerOf(split) === undefined;
+}
+
+interface Progress {
   changes: Change[];
   findings: Finding[];
   /** Nothing is left to do, now or later. */
@@ -18,42 +61,70 @@ export interface Release {
   wakeAt?: number;
 }
 
-export function hasOurMarks(scene: Scene, surveys: Survey[]): boolean {
-  return (
-    scene.objects.some((object) => isOurs(object, scene)) ||
-    scene.service?.metadata.annotations?.[SPLIT_COPY_ANNOTATION] !== undefined ||
-    surveys.some(({ sightings }) => sightings.some(({ stored, isUntouchable }) => stored && !isUntouchable))
-  );
+/** A generated route that the user's own routes name cannot be deleted under them. It names the plain Service instead. */
+function withdrawGenerated(
+  state: ServiceState,
+  { provider, generated }: ProviderRoutes,
+): { changes: Change[]; held: string[] } {
+  const request = { isChosen: false, hasAdopted: false, meshPorts: [], isReleasing: true };
+  const inUse = generated.length > 0 ? provider.generate(state, request).map(({ route }) => route) : [];
+  const changes = generated.flatMap((before): Change[] => {
+    const plain = inUse.find((route) => identityOf(route) === identityOf(before));
+    return plain
+      ? changeTo(markedAsOurs(plain, state), before, provider.name)
+      : [{ action: 'delete', before, provider: provider.name }];
+  });
+  return { changes, held: inUse.map(({ metadata }) => metadata.name) };
 }
 
-/** With `keep`, what we generated stays as it is, label and all, so that opting in again picks it up. */
-export function release({ scene, surveys, snapshot, now }: Situation, leave: 'restore' | 'keep'): Release {
-  const { failures = [] } = snapshot;
-  const outcomes = surveys.flatMap(({ provider, sightings }) =>
-    sightings.map((sighting) => releaseAdopted(provider, scene, sighting, leave)),
+function releaseObjects(context: PlanContext, leave: Release['leave']): Progress {
+  const { state, providers } = context;
+  const outcomes = providers.flatMap(({ provider, users }) =>
+    users.map((observed) => releaseAdopted(provider, state, observed, leave)),
   );
-  const routeChanges = [...outcomes.flatMap(({ changes }) => changes), ...copyOnService(scene, undefined)];
+  const handedBack = [...outcomes.flatMap(({ changes }) => changes), ...removeCopyFromService(state)];
   const findings = outcomes.flatMap((outcome) => outcome.findings);
-  if (leave === 'keep') return { changes: routeChanges, findings, isDone: routeChanges.length + findings.length === 0 };
+  if (leave === 'keep') return { changes: handedBack, findings, isDone: handedBack.length + findings.length === 0 };
 
-  const ours = surveys.flatMap(({ provider, generated }) =>
-    generated.map((before) => ({ before, provider: provider.name, plain: provider.standDown?.(before, scene) })),
-  );
-  const withdrawals = ours.flatMap(({ before, provider, plain }): Change[] =>
-    plain ? changeTo(marked(plain, scene), before, provider) : [{ action: 'delete', before, provider }],
-  );
-  const kept = [
-    ...surveys.map((survey) => keepRelays(scene, survey, [], failures, now)),
-    ...keepBackends(scene, surveys, { active: [], versions: [], failures }, now).values(),
+  const withdrawn = providers.map((found) => withdrawGenerated(state, found));
+  const draining = [
+    ...providers.map((found) => planCompanions(context, found, [])),
+    ...planBackends(context, { active: [], versions: [] }).values(),
   ];
-  const changes = [...routeChanges, ...withdrawals, ...kept.flatMap(({ makes, breaks }) => [...makes, ...breaks])];
-  const wakeAt = earliest(kept.map((part) => part.wakeAt));
-  const unseen = surveys.filter(({ provider }) => provider.listed?.isPartial && hasOurMarks(scene, surveys));
-  findings.push(...unseen.flatMap(({ provider }) => provider.listed?.findings ?? []));
-  const held = [...ours.flatMap(({ plain }) => plain?.metadata.name ?? []), ...kept.flatMap((part) => part.held)];
+  const changes = [
+    ...handedBack,
+    ...withdrawn.flatMap((one) => one.changes),
+    ...draining.flatMap(({ writes, removals }) => [...writes, ...removals]),
+  ];
+  const wakeAt = earliest(draining.map((one) => one.wakeAt));
+  const isAnyLeft = hasAnythingOfOurs(context);
+  findings.push(...providers.filter(({ isPartial }) => isPartial && isAnyLeft).flatMap((one) => one.findings));
+  const held = [...withdrawn, ...draining].flatMap((one) => one.held);
   if (held.length > 0 && changes.length === 0 && wakeAt === undefined) {
     const message = `Your own rules still name ${held.join(', ')}, which we made. Each is removed once no route names it.`;
     findings.push({ severity: 'Warning', reason: 'StillNamed', message });
   }
-  return { changes, findings, wakeAt, isDone: changes.length === 0 && !hasOurMarks(scene, surveys) };
+  return { changes, findings, wakeAt, isDone: changes.length === 0 && !isAnyLeft };
+}
+
+export function planRelease(context: PlanContext, { leave, cause, mayReturn }: Release): Plan {
+  const { state, providers, feedback } = context;
+  const { split } = state;
+  const { findings, isDone, wakeAt, ...progress } = releaseObjects(context, leave);
+  const changes = exceptFailed(progress.changes, feedback.failures);
+  if (!split || changes.length > 0) return { changes, wakeAt };
+  const hidden = hiddenRoutes(state, providers);
+  if (isDone && !mayReturn && hidden.length === 0 && isDisposable(split))
+    return { changes: [{ action: 'delete', before: split }] };
+
+  const draining = wakeAt === undefined ? '' : ' The routes are released; what we generated goes after the drain time.';
+  const finding: Finding = { severity: 'Pending', reason: cause.reason, message: `${cause.message}${draining}` };
+  const unlisted = providers.flatMap((found) => unlistedFindings(found, { hidden, isUsed: false, isWaiting: false }));
+  const status = {
+    ...idleStatus(context, split, [finding, ...findings, ...unlisted], []),
+    routes: orNothing(hidden),
+    adopted: undefined,
+    generated: mayReturn ? split.status?.generated : undefined,
+  };
+  return { changes: statusChange(split, status), wakeAt };
 }

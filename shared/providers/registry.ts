@@ -1,14 +1,21 @@
-import { isKind, type KindSpec, type KubeObject, type Resource } from '../kube/objects.ts';
+/** The providers, and which of a Service's objects are whose. */
+
+import { isKind, type KindSpec, type KubeObject, type Resource, sameKind } from '../kube/objects.ts';
 import { uniqueBy } from '../model/json.ts';
+import type { ServiceState, Unlisted } from '../model/snapshot.ts';
+import type { SplitSpec } from '../model/spec.ts';
+import type { Finding } from '../model/split.ts';
+import type { ScriptOutcomes } from '../script/job.ts';
 import { gatewayApi } from './gateway-api/index.ts';
 import { gloo } from './gloo/index.ts';
 import { istio } from './istio/index.ts';
-import type { Provider, Scene } from './provider.ts';
-import { script } from './script/index.ts';
+import type { Provider } from './provider.ts';
+import { scriptedRoutesOf, targetKeys } from './script/index.ts';
 import { smi } from './smi/index.ts';
 import { traefik } from './traefik/index.ts';
 
-export const PROVIDERS: readonly Provider[] = [istio, gatewayApi, smi, gloo, traefik, script];
+/** The built-in ones. Scripts make a provider of their own for each Service; see `scriptedRoutesOf`. */
+export const PROVIDERS: readonly Provider[] = [istio, gatewayApi, smi, gloo, traefik];
 
 /** Every kind that some provider reads. */
 export const PROVIDER_KINDS: readonly KindSpec[] = uniqueBy(
@@ -16,27 +23,42 @@ export const PROVIDER_KINDS: readonly KindSpec[] = uniqueBy(
   ({ group, kind }) => `${group}/${kind}`,
 );
 
-/** The providers that have a part in the scene. */
-export function providersIn(scene: Scene): Provider[] {
-  const fixed = PROVIDERS.filter((provider) => !provider.within);
-  return PROVIDERS.flatMap((provider) => {
-    if (provider.within) return provider.within(scene, fixed) ?? [];
-    return isInstalled(provider, [...scene.resources, ...(scene.unlisted ?? []).map(({ resource }) => resource)])
-      ? [provider]
-      : [];
-  });
+/** One provider's routes among a Service's objects, ours and the user's. */
+export interface FoundRoutes {
+  provider: Provider;
+  routes: KubeObject[];
+  /** About routes that should be among them, and are not. */
+  findings: Finding[];
+  /** Its kinds whose objects cannot be seen. */
+  unlisted: Unlisted[];
+  /** Other routes may exist unseen. */
+  isPartial: boolean;
 }
 
-export function isRouteOf(provider: Provider, object: KubeObject): boolean {
-  return provider.routeKinds.some((kind) => isKind(object, kind));
+export function isRouteOf({ routeKinds }: Provider, object: KubeObject): boolean {
+  return routeKinds.some((kind) => isKind(object, kind));
 }
 
 export function providerOfRoute(route: KubeObject): Provider | undefined {
   return PROVIDERS.find((provider) => isRouteOf(provider, route));
 }
 
-function isInstalled({ routeKinds }: Provider, resources: readonly Resource[]): boolean {
-  return routeKinds.some(({ group, kind }) =>
-    resources.some((served) => served.group === group && served.kind === kind),
-  );
+/** The index keys under which a split Service's snapshot finds what no `links` lead to. */
+export function startingKeys(namespace: string, spec: SplitSpec | undefined): string[] {
+  return [...PROVIDERS.flatMap(({ sharedKeys = [] }) => sharedKeys), ...targetKeys(namespace, spec)];
+}
+
+/** One entry for each provider that is installed. A route that a script manages is that script's alone. */
+export function findRoutes(state: ServiceState, outcomes: ScriptOutcomes, providers = PROVIDERS): FoundRoutes[] {
+  const scripted = scriptedRoutesOf(state, outcomes, providers);
+  const builtIn = providers.flatMap((provider): FoundRoutes[] => {
+    const isRouteKind = (resource: Resource): boolean => provider.routeKinds.some((kind) => sameKind(kind, resource));
+    const unlisted = state.unlisted.filter(({ resource }) => provider.kinds.some((kind) => sameKind(kind, resource)));
+    const isPartial = unlisted.some(({ resource }) => isRouteKind(resource));
+    const routes = state.objects.filter((object) => isRouteOf(provider, object) && !scripted?.routes.includes(object));
+    return isPartial || state.resources.some(isRouteKind)
+      ? [{ provider, routes, findings: [], unlisted, isPartial }]
+      : [];
+  });
+  return scripted ? [...builtIn, scripted] : builtIn;
 }

@@ -5,8 +5,10 @@ import { isJsonObject, sameJson } from '../model/json.ts';
 import { SERVICE_LABEL } from '../model/labels.ts';
 import { hashedName, versionServiceName } from '../model/names.ts';
 import type { Alias } from '../model/record.ts';
-import { exclusionOf, labelOf, type Service, selects } from '../model/workloads.ts';
-import { type BackendFamily, podsOf, type Scene } from './provider.ts';
+import { labelOf, selects } from '../model/selectors.ts';
+import { exclusionOf, type Service } from '../model/services.ts';
+import type { ServiceState } from '../model/snapshot.ts';
+import { type BackendFamily, podsOf } from './backends.ts';
 
 /** Labels and annotations that tell a mesh or gateway how to reach a Service. Nothing else is copied. */
 const PROVIDER_SETTINGS = [
@@ -28,7 +30,7 @@ function providerSettings(map: Labels = {}): Labels {
   return Object.fromEntries(Object.entries(map).filter(([key]) => PROVIDER_SETTINGS.some((p) => key.startsWith(p))));
 }
 
-function usersServices({ objects, namespace }: Scene): Service[] {
+function usersServices({ objects, namespace }: ServiceState): Service[] {
   return objects.filter(
     (object): object is Service =>
       isKind(object, SERVICES) &&
@@ -47,10 +49,10 @@ function likeliestOwner(candidate: Service, owners: Service[]): Service | undefi
   return owners.toSorted((a, b) => likeness(b) - likeness(a) || (a.metadata.name < b.metadata.name ? -1 : 1))[0];
 }
 
-function aliasesOf(scene: Scene): Alias[] {
-  const { service, versions, settings } = scene;
+function aliasesOf(state: ServiceState): Alias[] {
+  const { service, knownVersions: versions, settings } = state;
   if (!service) return [];
-  const others = usersServices(scene);
+  const others = usersServices(state);
   const splittable = others.filter((other) => exclusionOf(other, settings.versionLabel) === undefined);
   return others.flatMap((candidate) => {
     const selector = candidate.spec?.selector;
@@ -109,13 +111,13 @@ export const versionServices: BackendFamily = {
   kind: SERVICES,
   serverFields: ['clusterIP', 'clusterIPs', 'ipFamilies', 'ipFamilyPolicy'],
 
-  address: (scene, variants = []) => ({
-    backends: scene.versions.flatMap(({ name: version }) => [
-      { version, name: versionServiceName(scene.name, version) },
-      ...variants.map((of) => ({ version, name: hashedName(scene.name, version, of), of })),
+  address: (state, variants = []) => ({
+    backends: state.knownVersions.flatMap(({ name: version }) => [
+      { version, name: versionServiceName(state.name, version) },
+      ...variants.map((of) => ({ version, name: hashedName(state.name, version, of), of })),
     ]),
-    aliases: aliasesOf(scene),
-    ports: scene.service?.spec?.ports?.map(({ port }) => port),
+    aliases: aliasesOf(state),
+    ports: state.service?.spec?.ports?.map(({ port }) => port),
   }),
 
   build: ({ service, settings }, backends) =>

@@ -1,14 +1,14 @@
 /** Carries a plan out, in order, and stops as soon as it proves to rest on something stale. */
 import { ApiError, hasStatus } from '../kube/api.ts';
 import { identityOf, type KubeObject } from '../kube/objects.ts';
-import { type Change, type Failure, objectOf, type RemovalGuard } from '../plan/snapshot.ts';
-import type { Contests } from './contests.ts';
+import { type Change, type Failure, objectOf, type RemovalGuard } from '../plan/index.ts';
 import type { Source } from './source.ts';
 import { addressOf, type Writer, write } from './write.ts';
+import type { WriteBackoff } from './write-backoff.ts';
 
 export interface Applier extends Writer {
   source: Source;
-  contests: Contests;
+  backoff: WriteBackoff;
   /** That of the Split which the changes were planned for. */
   generation?: number;
   now(): number;
@@ -68,13 +68,13 @@ export interface Applied {
 }
 
 async function applyOne(applier: Applier, change: Change, lists: Lists): Promise<Partial<Applied>> {
-  const { source, contests } = applier;
+  const { source, backoff } = applier;
   try {
     if (change.guard && (await isStillNamed(applier, change.guard, lists))) {
       return { failures: [{ ...failureOf(change, 'a route still names it.'), retryAt: applier.now() + 1000 }] };
     }
     const stored = await write(applier, change);
-    contests.record(change, applier.now());
+    backoff.record(change, applier.now());
     if (stored) source.remember(stored);
     else source.forget(objectOf(change));
     applier.onWritten?.(change, stored);
@@ -85,7 +85,7 @@ async function applyOne(applier: Applier, change: Change, lists: Lists): Promise
       await refresh(applier, objectOf(change));
       return { stale: [change] };
     }
-    const retryAt = contests.refuse(change, applier.generation, error, applier.now());
+    const retryAt = backoff.refuse(change, applier.generation, error, applier.now());
     return { failures: [{ ...failureOf(change, error.message), error, retryAt }] };
   }
 }
@@ -104,7 +104,7 @@ function batchesOf(changes: Change[]): Change[][] {
 /** Stops at the first write that does not succeed. The next plan is told of it, and does all that does not need it. */
 export async function apply(applier: Applier, changes: Change[]): Promise<Applied> {
   const heldBack = changes.flatMap((change): WriteFailure[] => {
-    const hold = applier.contests.holdOn(change, applier.generation, applier.now());
+    const hold = applier.backoff.holdOn(change, applier.generation, applier.now());
     return hold ? [{ ...failureOf(change, hold.cause), retryAt: hold.until }] : [];
   });
   if (heldBack.length > 0) return { failures: heldBack, stale: [] };

@@ -1,28 +1,17 @@
 /** Makes one Service's snapshot from an index, at a cost that does not depend on what else the cluster holds. */
-import { apiVersionOf, isKind, type KubeObject, type Resource } from '../kube/objects.ts';
-import { DEPLOYMENTS, PODS, REPLICA_SETS, SERVICES } from '../kube/resources.ts';
-import { uniqueBy } from '../model/json.ts';
+import { apiVersionOf, isKind, type KubeObject, type Labels, type Resource } from '../kube/objects.ts';
+import { PODS, SERVICES } from '../kube/resources.ts';
 import { versionServiceName } from '../model/names.ts';
+import { labelOf, selects } from '../model/selectors.ts';
+import type { Service } from '../model/services.ts';
+import type { ServiceRef, Snapshot } from '../model/snapshot.ts';
 import { SPLITS, type Split } from '../model/split.ts';
-import {
-  type Deployment,
-  labelOf,
-  labelsOfPods,
-  type Pod,
-  type ReplicaSet,
-  type Service,
-  selects,
-} from '../model/workloads.ts';
-import type { Snapshot } from '../plan/snapshot.ts';
-import { byAge } from '../plan/versions.ts';
-import { serviceKey } from '../providers/provider.ts';
-import { PROVIDERS } from '../providers/registry.ts';
+import { compareText } from '../model/weights.ts';
+import { serviceKey } from '../providers/links.ts';
+import { startingKeys } from '../providers/registry.ts';
+import { labelsOfPods, WORKLOAD_KINDS } from '../workloads/registry.ts';
+import type { Pod } from '../workloads/workload.ts';
 import { type ObjectIndex, podLabelKey, selectorKey, shapesKey } from './object-index.ts';
-
-export interface Subject {
-  namespace: string;
-  name: string;
-}
 
 export interface Gathered {
   snapshot: Snapshot;
@@ -32,7 +21,7 @@ export interface Gathered {
 
 function ownObject<T extends KubeObject>(
   index: ObjectIndex,
-  { namespace, name }: Subject,
+  { namespace, name }: ServiceRef,
   kind: Resource,
 ): T | undefined {
   for (const { object } of index.find(serviceKey(namespace, name))) {
@@ -41,7 +30,7 @@ function ownObject<T extends KubeObject>(
   return undefined;
 }
 
-export function splitIn(index: ObjectIndex, subject: Subject): Split | undefined {
+export function splitIn(index: ObjectIndex, subject: ServiceRef): Split | undefined {
   return ownObject<Split>(index, subject, SPLITS);
 }
 
@@ -56,74 +45,93 @@ function workloadsOf(index: ObjectIndex, namespace: string, service: Service | u
   return [candidates.filter((workload) => selects(selector, labelsOfPods(workload))), [key]];
 }
 
-/** The Deployments that the status names and that are not among `selected`. */
-function unselectedOf(index: ObjectIndex, split: Split | undefined, selected: KubeObject[]): Deployment[] {
+/** The workloads that the status names and that are not among `selected`. */
+function unselectedOf(index: ObjectIndex, split: Split | undefined, selected: KubeObject[]): KubeObject[] {
   const { namespace } = split?.metadata ?? {};
   return (split?.status?.versions ?? [])
     .flatMap(({ deployments = [] }) => deployments)
-    .flatMap(
-      ({ name }) =>
-        index.get({ apiVersion: apiVersionOf(DEPLOYMENTS), kind: DEPLOYMENTS.kind, metadata: { namespace, name } }) ??
-        [],
+    .flatMap(({ name }) =>
+      WORKLOAD_KINDS.map(({ resources: [kind] }) => ({
+        apiVersion: apiVersionOf(kind),
+        kind: kind.kind,
+        metadata: { namespace, name },
+      })),
     )
-    .filter((deployment) => !selected.includes(deployment)) as Deployment[];
+    .flatMap((wanted) => index.get(wanted) ?? [])
+    .filter((workload) => !selected.includes(workload));
 }
 
-export function gather(index: ObjectIndex, subject: Subject, resources: Resource[]): Gathered {
-  const { namespace, name } = subject;
-  const { settings } = index;
-  const split = splitIn(index, subject);
-  const service = ownObject<Service>(index, subject, SERVICES);
-  const [workloads, workloadKeys] = workloadsOf(index, namespace, service);
-  const unselected = unselectedOf(index, split, workloads);
-  const unselectedKeys = unselected
-    .flatMap((one) => Object.entries(labelsOfPods(one)).slice(0, 1))
-    .map((pair) => podLabelKey(namespace, pair));
-  const versioned = workloads
-    .map(labelsOfPods)
-    .filter((labels) => labelOf(labels, settings.versionLabel) !== undefined);
-  const versions = uniqueBy(versioned, (labels) => labels[settings.versionLabel]);
+/** The keys that lead to the routes and other Services of a Service which is split, or about to be. */
+function keysOfSplit(
+  index: ObjectIndex,
+  { namespace, name }: ServiceRef,
+  service: Service | undefined,
+  versioned: Labels[],
+): string[] {
+  const versions = new Set(versioned.map((labels) => labels[index.settings.versionLabel] ?? ''));
+  return [
+    shapesKey(namespace),
+    selectorKey(namespace, service?.spec?.selector ?? {}),
+    ...versioned.flatMap((labels) => index.keysSelecting(namespace, labels)),
+    // Whatever holds the name of a per-version Service, ours or not.
+    ...[...versions].map((version) => serviceKey(namespace, versionServiceName(name, version))),
+  ];
+}
 
-  const keys = new Set([serviceKey(namespace, name)]);
-  if (split || versions.length > 0) {
-    for (const key of [
-      shapesKey(namespace),
-      selectorKey(namespace, service?.spec?.selector ?? {}),
-      ...versioned.flatMap((labels) => index.keysSelecting(namespace, labels)),
-      // Whatever holds the name of a per-version Service, ours or not.
-      ...versions.map((labels) => serviceKey(namespace, versionServiceName(name, labels[settings.versionLabel] ?? ''))),
-      ...PROVIDERS.flatMap((provider) => provider.startingKeys?.(namespace, settings, split?.spec) ?? []),
-    ]) {
-      keys.add(key);
-    }
-  }
+/** Every object under `keys`, to which the keys that those objects lead to are added. */
+function follow(index: ObjectIndex, keys: Set<string>): KubeObject[] {
   const objects = new Set<KubeObject>();
   // A Set visits what is added to it while it is being walked.
   for (const key of keys) {
     for (const { object, leadsTo = [] } of index.find(key)) {
-      if (object === service || isKind(object, SPLITS)) continue;
       objects.add(object);
       for (const next of leadsTo) keys.add(next);
     }
   }
+  return [...objects];
+}
+
+export function gather(index: ObjectIndex, ref: ServiceRef, resources: Resource[]): Gathered {
+  const { namespace, name } = ref;
+  const { settings, catalog } = index;
+  const split = splitIn(index, ref);
+  const service = ownObject<Service>(index, ref, SERVICES);
+  const [selected, workloadKeys] = workloadsOf(index, namespace, service);
+  const unselected = unselectedOf(index, split, selected);
+  const unselectedKeys = unselected
+    .flatMap((one) => Object.entries(labelsOfPods(one) ?? {}).slice(0, 1))
+    .map((pair) => podLabelKey(namespace, pair));
+
+  const versioned = selected
+    .map((one) => labelsOfPods(one) ?? {})
+    .filter((labels) => labelOf(labels, settings.versionLabel) !== undefined);
+  const more =
+    split || versioned.length > 0
+      ? [...keysOfSplit(index, ref, service, versioned), ...startingKeys(namespace, split?.spec)]
+      : [];
+  const keys = new Set([serviceKey(namespace, name), ...more]);
+  const objects = follow(index, keys).filter((object) => object !== service && !isKind(object, SPLITS));
+
   const unlisted = index.unlisted.filter((one) => (one.namespace ?? namespace) === namespace);
-  const ofKind = <T>(kind: Resource): T[] => workloads.filter((workload) => isKind(workload, kind)) as T[];
-  return {
-    snapshot: {
-      namespace,
-      name,
-      split,
-      service,
-      deployments: ofKind<Deployment>(DEPLOYMENTS),
-      unselected,
-      replicaSets: ofKind<ReplicaSet>(REPLICA_SETS),
-      pods: ofKind<Pod>(PODS),
-      objects: [...objects].sort(byAge),
-      resources: resources.filter((kind) => !unlisted.some(({ resource }) => resource === kind)),
-      unlisted,
-      settings,
-      catalog: index.catalog,
-    },
-    keys: [...keys, ...workloadKeys, ...unselectedKeys],
+  const snapshot: Snapshot = {
+    namespace,
+    name,
+    split,
+    service,
+    workloads: selected.filter((one) => !isKind(one, PODS)).sort(byAge),
+    unselected,
+    pods: selected.filter((one): one is Pod => isKind(one, PODS)),
+    objects: objects.sort(byAge),
+    resources: resources.filter((kind) => !unlisted.some(({ resource }) => resource === kind)),
+    unlisted,
+    settings,
+    catalog,
   };
+  return { snapshot, keys: [...keys, ...workloadKeys, ...unselectedKeys] };
+}
+
+/** Ties go by name. An object that is not stored yet is the newest. */
+function byAge(a: KubeObject, b: KubeObject): number {
+  const created = ({ metadata }: KubeObject): string => metadata.creationTimestamp ?? '9';
+  return compareText(created(a), created(b)) || compareText(a.metadata.name, b.metadata.name);
 }

@@ -5,12 +5,12 @@ import { hasStatus } from '../kube/api.ts';
 import { within } from '../kube/backoff.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { discoverEach, joinDiscovered } from '../kube/discovery.ts';
-import { isKind, type KubeObject, type Resource } from '../kube/objects.ts';
+import { isKind, type KubeObject, type Resource, sameKind } from '../kube/objects.ts';
 import { PODS } from '../kube/resources.ts';
+import type { ServiceRef } from '../model/snapshot.ts';
 import { SPLITS, type Split } from '../model/split.ts';
 import { PROVIDER_KINDS } from '../providers/registry.ts';
-import { SCRIPTS_ADDRESS, type ScriptCatalog, sameKind, scriptsIn } from '../script/catalog.ts';
-import type { Subject } from './gather.ts';
+import { SCRIPTS_ADDRESS, type ScriptCatalog, scriptsIn } from '../script/catalog.ts';
 import { ObjectIndex } from './object-index.ts';
 import { discoverScripted } from './scripted-kinds.ts';
 import { MemorySource } from './source.ts';
@@ -65,7 +65,7 @@ async function listCore(client: KubeClient, resource: Resource, namespace?: stri
 }
 
 /** Most Splits have no targets, and their commands are spared the look-ups. A lost Split may have had some. */
-function mayHaveTargets(objects: KubeObject[], { name }: Subject): boolean {
+function mayHaveTargets(objects: KubeObject[], { name }: ServiceRef): boolean {
   const splits = objects.filter((object): object is Split => isKind(object, SPLITS));
   const hasTargets = ({ spec, status }: Split): boolean =>
     spec.targets !== undefined || (status?.routes ?? []).some(({ provider }) => provider === 'script');
@@ -87,7 +87,7 @@ export class LiveSource extends MemorySource {
   /** Those that the caller may list only in the Service's namespace. */
   readonly confined: Resource[] = [];
 
-  static open(client: KubeClient, subject: Subject): Promise<LiveSource> {
+  static open(client: KubeClient, subject: ServiceRef): Promise<LiveSource> {
     return LiveSource.read(client, subject, subject.namespace);
   }
 
@@ -96,7 +96,7 @@ export class LiveSource extends MemorySource {
     return LiveSource.read(client, { namespace: '', name: '' });
   }
 
-  private static async read(client: KubeClient, subject: Subject, namespace?: string): Promise<LiveSource> {
+  private static async read(client: KubeClient, subject: ServiceRef, namespace?: string): Promise<LiveSource> {
     const [settings, provided, core] = await Promise.all([
       readSettings(client),
       discoverEach(client, PROVIDER_KINDS),

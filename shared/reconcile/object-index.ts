@@ -4,17 +4,20 @@
  */
 import { identityOf, isKind, type KubeObject, type Labels } from '../kube/objects.ts';
 import { SERVICES } from '../kube/resources.ts';
+import { orNothing } from '../model/json.ts';
 import { SERVICE_LABEL } from '../model/labels.ts';
 import { serviceOfRouteName } from '../model/names.ts';
 import { readRecord } from '../model/record.ts';
+import { labelOf } from '../model/selectors.ts';
+import type { Service } from '../model/services.ts';
 import type { Settings } from '../model/settings.ts';
+import type { Unlisted } from '../model/snapshot.ts';
 import { SPLITS } from '../model/split.ts';
-import { labelOf, labelsOfPods, type Service } from '../model/workloads.ts';
-import { type Links, objectKey, serviceKey } from '../providers/provider.ts';
+import { type Links, objectKey, serviceKey } from '../providers/links.ts';
+import type { Provider } from '../providers/provider.ts';
 import { PROVIDERS } from '../providers/registry.ts';
-import type { Unlisted } from '../plan/snapshot.ts';
 import type { ScriptCatalog } from '../script/catalog.ts';
-import { isWorkload } from './trim.ts';
+import { labelsOfPods } from '../workloads/registry.ts';
 
 export interface Indexed extends Links {
   object: KubeObject;
@@ -52,13 +55,21 @@ function serviceLinks(service: Service, { versionLabel }: Settings): Links {
   return { keys: [own, ...selectors], leadsTo: isForOneVersion ? [own] : undefined };
 }
 
+/** Some CRDs check very little, and one odd object must not keep the others out of the index. */
+function providerLinks(provider: Provider, object: KubeObject, settings: Settings): Links[] {
+  try {
+    return provider.kinds.some((kind) => isKind(object, kind)) ? [provider.links(object, settings)] : [];
+  } catch {
+    return [];
+  }
+}
+
 function linksOf(object: KubeObject, settings: Settings): Links {
   const { namespace = '', name, labels } = object.metadata;
-  if (isWorkload(object))
-    return { keys: Object.entries(labelsOfPods(object)).map((pair) => podLabelKey(namespace, pair)) };
-  const all = PROVIDERS.filter(({ kinds }) => kinds.some((kind) => isKind(object, kind))).map((provider) =>
-    provider.links(object, settings),
-  );
+  const podLabels = labelsOfPods(object);
+  if (podLabels) return { keys: Object.entries(podLabels).map((pair) => podLabelKey(namespace, pair)) };
+
+  const all = PROVIDERS.flatMap((provider) => providerLinks(provider, object, settings));
   if (isKind(object, SERVICES)) all.push(serviceLinks(object as Service, settings));
   const services = isKind(object, SPLITS) ? [name] : [labels?.[SERVICE_LABEL], serviceOfRouteName(name)];
   const keys = [
@@ -68,7 +79,7 @@ function linksOf(object: KubeObject, settings: Settings): Links {
     ...(readRecord(object)?.services.map((routing) => serviceKey(routing.namespace, routing.service)) ?? []),
   ];
   const leadsTo = all.flatMap((links) => links.leadsTo ?? []);
-  return { keys: [...new Set(keys)], leadsTo: leadsTo.length > 0 ? leadsTo : undefined };
+  return { keys: [...new Set(keys)], leadsTo: orNothing(leadsTo) };
 }
 
 const NONE: ReadonlySet<Indexed> = new Set();

@@ -3,7 +3,7 @@ import { identityOf, type KubeObject } from '../kube/objects.ts';
 import { sameJson } from '../model/json.ts';
 import { hasEmptyRecord, withoutRecord } from '../model/record.ts';
 import type { Split } from '../model/split.ts';
-import { objectOf } from '../plan/snapshot.ts';
+import { type Change, objectOf } from '../plan/index.ts';
 import { computePlan } from './compute.ts';
 import { MemorySource, type Source } from './source.ts';
 
@@ -16,36 +16,38 @@ export interface Preview {
   changes: { before?: KubeObject; after?: KubeObject }[];
 }
 
-/** The settle time is skipped over; the drain time only with `untilDrained`. The source is left as it was. */
-export async function preview(source: Source, start: number, { untilDrained = false } = {}): Promise<Preview> {
-  const first = source.snapshot();
-  const { split, service, deployments, replicaSets, pods, objects, resources, settings, leaving, takeOver } = first;
-  const everything = [
-    split ?? [],
-    service ?? [],
-    deployments,
-    first.unselected ?? [],
-    replicaSets,
-    pods,
-    objects,
-  ].flat();
-  const copy = MemorySource.of(first, everything, resources, settings);
-  copy.index.catalog = first.catalog;
-  copy.index.unlisted = first.unlisted ?? [];
-  copy.orders = { leaving, takeOver };
+function copyOf(source: Source): MemorySource {
+  const snapshot = source.snapshot();
+  const { split, service, workloads, unselected, pods, objects, resources, settings } = snapshot;
+  const copy = MemorySource.of(
+    snapshot,
+    [split ?? [], service ?? [], workloads, unselected, pods, objects].flat(),
+    resources,
+    settings,
+  );
+  copy.index.catalog = snapshot.catalog;
+  copy.index.unlisted = snapshot.unlisted;
+  return copy;
+}
 
+/** Stores a change as the API server and `write` together would. */
+function store(copy: MemorySource, change: Change, touched: Map<string, Preview['changes'][number]>): void {
+  const after = change.after && hasEmptyRecord(change.after) ? withoutRecord(change.after) : change.after;
+  if (after) copy.remember(after);
+  else copy.forget(objectOf(change));
+  const identity = identityOf(objectOf(change));
+  if (change.action !== 'status') touched.set(identity, { before: (touched.get(identity) ?? change).before, after });
+}
+
+/** The propagation delay is skipped over; the drain time only with `untilDrained`. The source is left as it was. */
+export async function preview(source: Source, start: number, { untilDrained = false } = {}): Promise<Preview> {
+  const copy = copyOf(source);
   const touched = new Map<string, Preview['changes'][number]>();
   let now = start;
   for (let pass = 0; pass < MOST_PASSES; pass++) {
-    const { changes, isWaiting, wakeAt } = await computePlan({ ...copy.snapshot(), isSplitFresh: true }, now);
-    for (const change of changes) {
-      const after = change.after && hasEmptyRecord(change.after) ? withoutRecord(change.after) : change.after;
-      if (after) copy.remember(after);
-      else copy.forget(objectOf(change));
-      const identity = identityOf(objectOf(change));
-      if (change.action !== 'status')
-        touched.set(identity, { before: (touched.get(identity) ?? change).before, after });
-    }
+    const input = { snapshot: copy.snapshot(), orders: source.orders, feedback: { isSplitFresh: true } };
+    const { changes, isWaiting, wakeAt } = await computePlan(input, now);
+    for (const change of changes) store(copy, change, touched);
     if (changes.length > 0) continue;
     if (wakeAt === undefined || !(isWaiting || untilDrained)) break;
     now = wakeAt;

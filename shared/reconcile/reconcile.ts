@@ -1,9 +1,11 @@
 /** Plans and applies until nothing is left to do now. The controller and the plugin's --direct both run this. */
-import { type Change, earliest, objectOf } from '../plan/snapshot.ts';
-import { type Applier, alwaysStale, apply, refresh, type WriteFailure } from './apply.ts';
-import { computePlan } from './compute.ts';
+
 import { identityOf, isKind } from '../kube/objects.ts';
 import { SPLITS } from '../model/split.ts';
+import { earliest } from '../model/time.ts';
+import { type Change, type Feedback, objectOf } from '../plan/index.ts';
+import { type Applier, alwaysStale, apply, refresh, type WriteFailure } from './apply.ts';
+import { computePlan } from './compute.ts';
 
 /** Adoption takes four passes. The rest are for conflicts. */
 const MOST_PASSES = 16;
@@ -25,30 +27,40 @@ export interface Reconciled {
   wakeAt?: number;
 }
 
+/** Counts each object's conflicts, and gives up on those that have had too many, so that the others are written. */
+function hopelessAmong(stale: Change[], conflicts: Map<string, number>, now: number): WriteFailure[] {
+  return stale.flatMap((change) => {
+    const identity = identityOf(objectOf(change));
+    const count = (conflicts.get(identity) ?? 0) + 1;
+    conflicts.set(identity, count);
+    // The Split is what people write, so a conflict on it is news to plan from, however often it comes.
+    return count >= MOST_CONFLICTS && !isKind(objectOf(change), SPLITS) ? [alwaysStale(change, now)] : [];
+  });
+}
+
 export async function reconcile(reconciler: Reconciler): Promise<Reconciled> {
   const { source } = reconciler;
   const failures: WriteFailure[] = [];
+  const conflicts = new Map<string, number>();
   let isSplitFresh = false;
-  const conflicts: string[] = [];
   // Each failure takes a pass of its own, and there are no more of them than objects.
   for (let pass = 0; pass < MOST_PASSES + failures.length; pass++) {
     await reconciler.beforePass?.();
     const snapshot = source.snapshot();
     const applier = { ...reconciler, resources: snapshot.resources, generation: snapshot.split?.metadata.generation };
-    const planned = await computePlan({ ...snapshot, failures, isSplitFresh }, reconciler.now(), reconciler.onComputed);
+    const feedback: Feedback = { ...source.feedback?.(), failures, isSplitFresh };
+    const planned = await computePlan(
+      { snapshot, orders: source.orders, feedback },
+      reconciler.now(),
+      reconciler.onComputed,
+    );
     const changes = planned.changes.filter((change) => reconciler.isMine?.(change) ?? true);
     isSplitFresh = planned.isBehind === true;
     if (planned.isBehind && snapshot.split) {
       await refresh(applier, snapshot.split);
     } else if (changes.length > 0) {
       const applied = await apply(applier, changes);
-      // The Split is what people write, so a conflict on it is news to plan from, however often it comes.
-      const stale = applied.stale.filter((change) => !isKind(objectOf(change), SPLITS));
-      conflicts.push(...stale.map((change) => identityOf(objectOf(change))));
-      const hopeless = stale.filter(
-        (change) => conflicts.filter((one) => one === identityOf(objectOf(change))).length >= MOST_CONFLICTS,
-      );
-      failures.push(...applied.failures, ...hopeless.map((change) => alwaysStale(change, reconciler.now())));
+      failures.push(...applied.failures, ...hopelessAmong(applied.stale, conflicts, reconciler.now()));
     } else {
       const wakeAt = earliest([planned.wakeAt, ...failures.map(({ retryAt }) => retryAt)]);
       return { failures, isWaiting: planned.isWaiting === true, wakeAt };

@@ -3,8 +3,7 @@ import { type CallOptions, hasStatus } from '../kube/api.ts';
 import { within } from '../kube/backoff.ts';
 import { groupVersionPath, type KubeClient } from '../kube/client.ts';
 import { type Discovered, GROUP_DEADLINE_MS, joinDiscovered } from '../kube/discovery.ts';
-import type { Resource } from '../kube/objects.ts';
-import { type Kind, sameKind } from '../script/catalog.ts';
+import { type GroupKind, type Resource, sameKind } from '../kube/objects.ts';
 import { CORE_RESOURCES } from './trim.ts';
 
 type Client = Pick<KubeClient, 'request'>;
@@ -18,7 +17,7 @@ async function served<T>(client: Client, path: string, options?: CallOptions): P
   }
 }
 
-async function resourceOf(client: Client, { group, kind }: Kind, options?: CallOptions): Promise<Resource[]> {
+async function resourceOf(client: Client, { group, kind }: GroupKind, options?: CallOptions): Promise<Resource[]> {
   // The API server lists a group's versions best first.
   const index =
     group === ''
@@ -36,7 +35,7 @@ async function resourceOf(client: Client, { group, kind }: Kind, options?: CallO
   return [];
 }
 
-async function discoverOne(client: Client, { group, kind }: Kind, options?: CallOptions): Promise<Discovered> {
+async function discoverOne(client: Client, { group, kind }: GroupKind, options?: CallOptions): Promise<Discovered> {
   try {
     const found = await within(GROUP_DEADLINE_MS, options?.signal, (signal) =>
       resourceOf(client, { group, kind }, { ...options, signal }),
@@ -51,8 +50,8 @@ async function discoverOne(client: Client, { group, kind }: Kind, options?: Call
 /** Leaves out the kinds in `known`, those that we read for other reasons, and any that has no namespace. */
 export async function discoverScripted(
   client: Client,
-  kinds: readonly Kind[],
-  known: readonly Kind[],
+  kinds: readonly GroupKind[],
+  known: readonly GroupKind[],
   options?: CallOptions,
 ): Promise<Discovered> {
   const wanted = kinds.filter((kind) => ![...CORE_RESOURCES, ...known].some((other) => sameKind(other, kind)));

@@ -4,7 +4,7 @@ import { isKind, type KubeObject, type ManagedFieldsEntry, type Resource } from 
 import { mergePatch, sameJson } from '../model/json.ts';
 import { SERVICE_LABEL } from '../model/labels.ts';
 import { hasEmptyRecord, withoutRecord } from '../model/record.ts';
-import type { Change } from '../plan/snapshot.ts';
+import type { Change } from '../plan/index.ts';
 import { mustGo, withoutOurClaims } from './field-managers.ts';
 import { CORE_RESOURCES } from './trim.ts';
 import { unfinishedWrites } from './unfinished.ts';
@@ -107,6 +107,15 @@ function writeWhole(writer: Writer, before: KubeObject, after: KubeObject): Prom
   return patchRoute(writer, before, after, before.metadata.managedFields);
 }
 
+/** Whether two forms of a route are alike in all that is its user's, which may include labels and annotations. */
+function sameContent(a: KubeObject, b: KubeObject): boolean {
+  const contentOf = (route: KubeObject): unknown[] => {
+    const { spec, metadata } = withoutRecord(route);
+    return [spec, metadata.labels, metadata.annotations];
+  };
+  return sameJson(contentOf(a), contentOf(b));
+}
+
 /** What admission changes is attributed to nobody, so where it runs, only the record is written. */
 async function rewrite(
   writer: Writer,
@@ -118,10 +127,10 @@ async function rewrite(
     const { managedFields } = stored?.metadata ?? {};
     return writeWhole(writer, { ...before, metadata: { ...before.metadata, managedFields } }, after);
   }
-  if (sameJson(before.spec, after.spec)) return patchRoute(writer, before, after);
+  if (sameContent(before, after)) return patchRoute(writer, before, after);
   if (!writer.viaAdmission) return writeWhole(writer, before, after);
   const stored = await patchRoute(writer, before, request);
-  return sameJson(stored.spec, before.spec) ? writeWhole(writer, stored, after) : stored;
+  return sameContent(stored, before) ? writeWhole(writer, stored, after) : stored;
 }
 
 /** Resolves with the object as stored; with nothing after a deletion. */

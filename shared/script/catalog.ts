@@ -1,15 +1,14 @@
 /** Which kinds have a script, and whether their objects can be seen. */
 import { SCRIPTS_CONFIG_MAP, SYSTEM_NAMESPACE } from '../installation/names.ts';
-import type { KindSpec, KubeObject, Resource } from '../kube/objects.ts';
+import { type GroupKind, type KindSpec, type KubeObject, sameKind } from '../kube/objects.ts';
 import { CONFIG_MAPS } from '../kube/resources.ts';
-
-export type Kind = Pick<KindSpec, 'group' | 'kind'>;
+import type { Unlisted } from '../model/snapshot.ts';
 
 export interface ScriptsConfigMap extends KubeObject {
   data?: Record<string, string>;
 }
 
-export interface Script extends Kind {
+export interface Script extends GroupKind {
   source: string;
 }
 
@@ -18,7 +17,7 @@ export interface ScriptCatalog {
   /** Why the ConfigMap could not be read. It may override a bundled script, so then there are none. */
   fault?: string;
   /** Kinds that the cluster serves and that could not be listed. */
-  unlisted: { resource: Resource; cause: string }[];
+  unlisted: Unlisted[];
 }
 
 export const SCRIPTS_ADDRESS = { resource: CONFIG_MAPS, namespace: SYSTEM_NAMESPACE, name: SCRIPTS_CONFIG_MAP };
@@ -34,12 +33,8 @@ export const HTTP_PROXIES: KindSpec = {
 const KEY = /^lua\.traffic\.routing\.([A-Za-z0-9]+)(?:\.((?:[a-z0-9][a-z0-9.-]*)?))?$/;
 
 /** OpenKruise's key for a kind's script. */
-export function scriptKeyOf({ group, kind }: Kind): string {
+export function scriptKeyOf({ group, kind }: GroupKind): string {
   return `lua.traffic.routing.${kind}.${group}`;
-}
-
-export function sameKind(a: Kind, b: Kind): boolean {
-  return a.group === b.group && a.kind === b.kind;
 }
 
 /** The ConfigMap's scripts, and the bundled ones that it does not override. */

@@ -32,6 +32,9 @@ export interface ScriptOutcome {
   printed?: string;
 }
 
+/** By `keyOf` their jobs. */
+export type ScriptOutcomes = ReadonlyMap<string, ScriptOutcome>;
+
 /** Cells of the memory that the worker shares, which can be read even while a script never yields. */
 export const PROGRESS = { line: 0, busy: 1, cells: 2 } as const;
 

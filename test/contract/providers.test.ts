@@ -1,7 +1,7 @@
 /** Every provider does the same things, in objects that the API server stores and that its mesh would accept. */
 import { describe, test as offline } from 'vitest';
 import { PROVIDERS } from '../../shared/providers/registry.ts';
-import { deployment, eventually, service, split, test as clusterTest } from '../support/cluster.ts';
+import { test as clusterTest, deployment, eventually, service, split } from '../support/cluster.ts';
 import { defineKind } from '../support/scripts.ts';
 import { problemsOf } from './meshes/mesh.ts';
 import { ROWS, requestTo } from './rows.ts';
@@ -36,7 +36,7 @@ function stage(row, ns, expect, callee) {
 const versions = (...names) => names.map((version) => deployment('shop', version));
 
 offline('every provider has a row', ({ expect }) => {
-  expect(ROWS.map(({ provider }) => provider).sort()).toEqual(PROVIDERS.map(({ name }) => name).sort());
+  expect(ROWS.map(({ provider }) => provider).sort()).toEqual([...PROVIDERS.map(({ name }) => name), 'script'].sort());
 });
 
 describe.for(ROWS)('$provider', (row) => {

@@ -1,6 +1,6 @@
 /** The built-in queries, run by a real Prometheus on series shaped like those of the meshes that do not run here. */
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, symlinkSync, mkdirSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { bucketsQuery, countsIn, quantileIn, requestsQuery, type Subject } from '../../shared/ramp/sources.ts';

@@ -4,7 +4,7 @@ import express, { type Request, type Response } from 'express';
 import { InputError } from '../../shared/errors.ts';
 import { ADMISSION_PATHS } from '../../shared/model/labels.ts';
 import type { Split } from '../../shared/model/split.ts';
-import type { Deployment } from '../../shared/model/workloads.ts';
+import type { Deployment } from '../../shared/workloads/deployment.ts';
 import type { Logger } from '../telemetry/logger.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import { parseBody, readBody, TooLargeError } from './body.ts';

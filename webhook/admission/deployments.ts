@@ -1,9 +1,10 @@
 /** Keeps a Deployment's version and its pod template's the same, and says what the write will do to traffic. */
 import { isKind, type Labels } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS } from '../../shared/kube/resources.ts';
+import { type LabelSelector, labelOf } from '../../shared/model/selectors.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { percentOf, totalOf } from '../../shared/model/weights.ts';
-import { type Deployment, type LabelSelector, labelOf, podLabelsOf } from '../../shared/model/workloads.ts';
+import { type Deployment, podLabelsOf } from '../../shared/workloads/deployment.ts';
 import type { AdmissionRequest, Verdict } from './review.ts';
 
 /** A Service that can be split, with its Split if it has one yet. */

@@ -1,6 +1,7 @@
 import { isKind, type Labels } from '../../shared/kube/objects.ts';
 import { SERVICES } from '../../shared/kube/resources.ts';
-import { exclusionOf, type Service, selects } from '../../shared/model/workloads.ts';
+import { selects } from '../../shared/model/selectors.ts';
+import { exclusionOf, type Service } from '../../shared/model/services.ts';
 import { splitIn } from '../../shared/reconcile/gather.ts';
 import type { ObjectIndex } from '../../shared/reconcile/object-index.ts';
 import type { Front } from './deployments.ts';

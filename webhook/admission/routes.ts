@@ -1,5 +1,6 @@
 /** Puts the weights back into a route inside the request that would have lost them. Reads nothing but that request. */
 import type { KubeObject } from '../../shared/kube/objects.ts';
+import { sameJson } from '../../shared/model/json.ts';
 import { SERVICE_LABEL } from '../../shared/model/labels.ts';
 import {
   hasEmptyRecord,
@@ -7,14 +8,13 @@ import {
   type RouteRecord,
   readRecord,
   routingIn,
-  subjectOf,
+  serviceIdOf,
   withRecord,
 } from '../../shared/model/record.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
 import { RewriteError } from '../../shared/providers/provider.ts';
 import { providerOfRoute } from '../../shared/providers/registry.ts';
 import type { AdmissionRequest, Verdict } from './review.ts';
-import { sameJson } from '../../shared/model/json.ts';
 
 /**
  * Whether `given` is a change that one of our writers is making to this very route. Any other record came in a
@@ -46,12 +46,13 @@ export function admitRoute({ object, oldObject, namespace }: AdmissionRequest): 
   try {
     const rewritten = provider.rewrite({ ...object, metadata: { ...object.metadata, namespace } }, record);
     const warnings = record.services
-      .filter((routing) => rewritten.overridden.includes(subjectOf(routing)))
+      .filter((routing) => rewritten.overridden.includes(serviceIdOf(routing)))
       .map(
         ({ service, weights }) =>
           `the weights of ${service} stay at ${formatWeights(weights)}; change them with: kubectl trafficsplit set ${service} VERSION=PERCENT`,
       );
-    return { object: withRecord({ ...rewritten.route, metadata: object.metadata }, rewritten.record), warnings };
+    const metadata = { ...rewritten.route.metadata, namespace: object.metadata.namespace };
+    return { object: withRecord({ ...rewritten.route, metadata }, rewritten.record), warnings };
   } catch (error) {
     if (!(error instanceof RewriteError)) throw error;
     return { denial: `${object.kind} ${object.metadata.name} could not keep its traffic split: ${error.message}.` };

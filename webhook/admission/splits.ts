@@ -4,10 +4,10 @@ import { journalAfter, readJournal } from '../../shared/model/journal.ts';
 import { isJsonObject, sameJson } from '../../shared/model/json.ts';
 import { JOURNAL_ANNOTATION } from '../../shared/model/labels.ts';
 import { ruleFault } from '../../shared/model/rules.ts';
-import { LIMITS, SPLITS, type Split } from '../../shared/model/split.ts';
-import type { AdmissionRequest, Verdict } from './review.ts';
 import { settledInForce } from '../../shared/model/settled.ts';
+import { LIMITS, SPLITS, type Split } from '../../shared/model/split.ts';
 import { formatWeights, sameShares } from '../../shared/model/weights.ts';
+import type { AdmissionRequest, Verdict } from './review.ts';
 
 /** What is malformed or too large is the schema's to refuse, with a better message. */
 function faultIn({ spec, metadata }: Split, stored: Split | undefined): string | undefined {

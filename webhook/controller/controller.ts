@@ -2,18 +2,19 @@
 import { messageOf } from '../../shared/errors.ts';
 import type { CallOptions, KubeApi } from '../../shared/kube/api.ts';
 import { isKind, type KubeObject, type ObjectMeta } from '../../shared/kube/objects.ts';
+import type { ServiceRef } from '../../shared/model/snapshot.ts';
 import { SPLITS, type Split } from '../../shared/model/split.ts';
-import { eventsBetween } from '../../shared/plan/events.ts';
-import { type Change, objectOf } from '../../shared/plan/snapshot.ts';
-import { serviceKey, subjectOfKey } from '../../shared/providers/provider.ts';
-import { Contests } from '../../shared/reconcile/contests.ts';
-import { gather, type Subject, splitIn } from '../../shared/reconcile/gather.ts';
+import { type Change, objectOf } from '../../shared/plan/index.ts';
+import { serviceKey, serviceOfKey } from '../../shared/providers/links.ts';
+import { gather, splitIn } from '../../shared/reconcile/gather.ts';
 import { reconcile } from '../../shared/reconcile/reconcile.ts';
 import type { Source } from '../../shared/reconcile/source.ts';
+import { WriteBackoff } from '../../shared/reconcile/write-backoff.ts';
 import type { Monitor } from '../monitor/monitor.ts';
 import type { Logger } from '../telemetry/logger.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { ClusterCache } from './cache.ts';
+import { eventsBetween } from './events.ts';
 import type { Term } from './leader.ts';
 import { type Priority, type Run, WorkQueue } from './queue.ts';
 import { recordEvent } from './recorder.ts';
@@ -36,7 +37,7 @@ export class Controller {
   readonly #options: ControllerOptions;
   readonly #queue: WorkQueue;
   readonly #subscriptions = new Subscriptions();
-  readonly #contests = new Contests();
+  readonly #backoff = new WriteBackoff();
   /** When each Split that went within the drain time did, by its key, oldest first. */
   readonly #deletions = new Map<string, number>();
   /** The key whose own write is being taken into the cache. It plans again by itself. */
@@ -48,7 +49,7 @@ export class Controller {
       handler: (key, run) => this.#timed(key, run),
       onError: (key, error, failures) =>
         options.log.warn(
-          { ...subjectOfKey(key), failures, cause: messageOf(error) },
+          { ...serviceOfKey(key), failures, cause: messageOf(error) },
           'cannot reconcile; will try again',
         ),
       rate: { burst: 200, intervalMs: 50 },
@@ -68,7 +69,7 @@ export class Controller {
     if (cache.listener === listener) cache.listener = undefined;
   }
 
-  enqueue({ namespace, name }: Subject, priority: Priority): void {
+  enqueue({ namespace, name }: ServiceRef, priority: Priority): void {
     this.#queue.add(serviceKey(namespace, name), priority);
   }
 
@@ -85,8 +86,8 @@ export class Controller {
     }
   }
 
-  #watched(key: string): Subject | undefined {
-    const subject = subjectOfKey(key);
+  #watched(key: string): ServiceRef | undefined {
+    const subject = serviceOfKey(key);
     return subject && this.#options.cache.covers(subject.namespace) ? subject : undefined;
   }
 
@@ -118,7 +119,7 @@ export class Controller {
     this.#deletions.set(serviceKey(namespace, name), now);
   }
 
-  #sourceFor(key: string, subject: Subject): Source {
+  #sourceFor(key: string, subject: ServiceRef): Source {
     const { cache, monitor } = this.#options;
     const quietly = (take: () => void): void => {
       this.#writing = key;
@@ -135,9 +136,12 @@ export class Controller {
           key,
           keys.filter((other) => other !== key),
         );
-        const observations = monitor.observationsOf(subject.namespace, subject.name);
-        return { ...snapshot, observations, splitDeletedAt: this.#deletions.get(key) };
+        return snapshot;
       },
+      feedback: () => ({
+        observations: monitor.observationsOf(subject.namespace, subject.name),
+        splitDeletedAt: this.#deletions.get(key),
+      }),
       remember: (object) => quietly(() => cache.remember(object)),
       forget: (object) => quietly(() => cache.forget(object)),
     };
@@ -156,7 +160,7 @@ export class Controller {
 
   #showMonitor(key: string): void {
     const { cache, monitor } = this.#options;
-    const subject = subjectOfKey(key);
+    const subject = serviceOfKey(key);
     const split = subject && splitIn(cache.index, subject);
     if (split) monitor.observe(split);
     else if (subject) monitor.forget(subject.namespace, subject.name);
@@ -165,14 +169,14 @@ export class Controller {
   /** False if the API server refused a write, which is then tried again by itself. */
   async #reconcile(key: string, run: Run): Promise<boolean> {
     const { api, term, log } = this.#options;
-    const subject = subjectOfKey(key);
+    const subject = serviceOfKey(key);
     if (!subject) return true;
     const call = { signal: run.signal, beforeSend: term.assertLeading };
     const { failures, wakeAt } = await reconcile({
       api,
       call,
       source: this.#sourceFor(key, subject),
-      contests: this.#contests,
+      backoff: this.#backoff,
       viaAdmission: true,
       onComputed: () => this.#queue.add(key, 'urgent'),
       beforePass: () => run.turn(),
@@ -186,7 +190,7 @@ export class Controller {
     return refusals.length === 0;
   }
 
-  #written(subject: Subject, change: Change, stored: KubeObject | undefined, call: CallOptions): void {
+  #written(subject: ServiceRef, change: Change, stored: KubeObject | undefined, call: CallOptions): void {
     const { api, log, monitor } = this.#options;
     const { kind, metadata } = objectOf(change);
     log[change.action === 'status' ? 'debug' : 'info'](

@@ -4,7 +4,7 @@ import type { CallOptions, KubeApi } from '../../shared/kube/api.ts';
 import { EVENTS } from '../../shared/kube/resources.ts';
 import { MANAGER } from '../../shared/model/labels.ts';
 import type { Split } from '../../shared/model/split.ts';
-import type { SplitEvent } from '../../shared/plan/events.ts';
+import type { SplitEvent } from './events.ts';
 
 export async function recordEvent(api: KubeApi, split: Split, event: SplitEvent, call: CallOptions): Promise<void> {
   const { apiVersion, kind, metadata } = split;

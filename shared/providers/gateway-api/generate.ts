@@ -1,9 +1,10 @@
 /** The routes that a user would otherwise write, with the API server's defaults spelled out so that they compare equal. */
 import { routeName } from '../../model/names.ts';
 import { pathPrefixOf } from '../../model/rules.ts';
-import { protocolOf, type ServicePort } from '../../model/workloads.ts';
+import { protocolOf, type ServicePort } from '../../model/services.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
 import { withField } from '../lists/dialect.ts';
-import { type Need, type Scene, servedVersionOf } from '../provider.ts';
+import { type PlainRoute, type RouteRequest, servedVersionOf } from '../provider.ts';
 import { EVERY_PATH } from './narrow.ts';
 import { GROUP, GRPC_ROUTES, HTTP_ROUTES, type Reference, type Route } from './shapes.ts';
 
@@ -14,43 +15,46 @@ interface Outline {
   prefix?: string;
 }
 
-function routeTo(scene: Scene, port: ServicePort, { qualifier, parentRefs, hostnames, prefix }: Outline): Route {
-  const servesGrpc = scene.resources.some(({ group, kind }) => group === GROUP && kind === GRPC_ROUTES.kind);
+function routeTo(state: ServiceState, port: ServicePort, { qualifier, parentRefs, hostnames, prefix }: Outline): Route {
+  const servesGrpc = state.resources.some(({ group, kind }) => group === GROUP && kind === GRPC_ROUTES.kind);
   const kind = protocolOf(port) === 'grpc' && servesGrpc && prefix === undefined ? GRPC_ROUTES : HTTP_ROUTES;
-  const backendRefs = [{ group: '', kind: 'Service', name: scene.name, port: port.port, weight: 1 }];
+  const backendRefs = [{ group: '', kind: 'Service', name: state.name, port: port.port, weight: 1 }];
   const matches = [{ path: { ...EVERY_PATH, value: prefix ?? EVERY_PATH.value } }];
   const rules = [kind === GRPC_ROUTES ? { backendRefs } : { matches, backendRefs }];
   return {
-    apiVersion: servedVersionOf(scene, kind),
+    apiVersion: servedVersionOf(state, kind),
     kind: kind.kind,
-    metadata: { name: routeName(scene.name, qualifier), namespace: scene.namespace },
+    metadata: { name: routeName(state.name, qualifier), namespace: state.namespace },
     spec: withField({ parentRefs, hostnames, rules }, 'hostnames', hostnames),
   };
 }
 
 /** A rule cannot match on a port, so each port has a route of its own. */
-function meshRoutes(scene: Scene, ports: ServicePort[]): Route[] {
+function meshRoutes(state: ServiceState, ports: ServicePort[]): Route[] {
   return ports
     .filter((port) => ['http', 'grpc', 'unknown'].includes(protocolOf(port)))
     .map((port) =>
-      routeTo(scene, port, {
-        qualifier: scene.service?.spec?.ports?.length === 1 ? undefined : port.port,
-        parentRefs: [{ group: '', kind: 'Service', name: scene.name, port: port.port }],
+      routeTo(state, port, {
+        qualifier: state.service?.spec?.ports?.length === 1 ? undefined : port.port,
+        parentRefs: [{ group: '', kind: 'Service', name: state.name, port: port.port }],
       }),
     );
 }
 
-function ingressRoutes(scene: Scene, port: ServicePort): Route[] {
-  const { hosts = [], gateways = [], pathPrefix } = scene.spec.expose ?? {};
+function ingressRoutes(state: ServiceState, port: ServicePort): Route[] {
+  const { hosts = [], gateways = [], pathPrefix } = state.spec.expose ?? {};
   if (hosts.length === 0 || gateways.length === 0) return [];
   const parentRefs = gateways.map((gateway) => {
     const [name, namespace] = gateway.split('/').toReversed();
     return withField({ group: GROUP, kind: 'Gateway', name, namespace }, 'namespace', namespace);
   });
   const prefix = pathPrefixOf({ pathPrefix });
-  return [routeTo(scene, port, { qualifier: 'ingress', parentRefs, hostnames: hosts, prefix })];
+  return [routeTo(state, port, { qualifier: 'ingress', parentRefs, hostnames: hosts, prefix })];
 }
 
-export function generateRoutes(scene: Scene, { meshPorts, exposePort }: Need): Route[] {
-  return [...meshRoutes(scene, meshPorts), ...(exposePort ? ingressRoutes(scene, exposePort) : [])];
+export function generateRoutes(state: ServiceState, { meshPorts, exposePort }: RouteRequest): PlainRoute[] {
+  return [
+    ...meshRoutes(state, meshPorts).map((route) => ({ route, coversMesh: true })),
+    ...(exposePort ? ingressRoutes(state, exposePort) : []).map((route) => ({ route, exposes: true })),
+  ];
 }

@@ -1,12 +1,14 @@
 import { isKind, type KindSpec, type KubeObject } from '../../kube/objects.ts';
 import { ADOPT_ANNOTATION } from '../../model/labels.ts';
 import { type RouteRecord, readRecord, routingIn } from '../../model/record.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
 import type { Finding } from '../../model/split.ts';
+import { type Links, serviceKey } from '../links.ts';
 import { listOf } from '../lists/dialect.ts';
 import { stripsWeights } from '../lists/guard.ts';
 import { rewriteLists } from '../lists/rewrite.ts';
 import { isUsed, listUsage } from '../lists/usage.ts';
-import { type Links, type Provider, type Scene, serviceKey, type Usage } from '../provider.ts';
+import { type Provider, UNUSED, type Usage } from '../provider.ts';
 import { versionServices } from '../version-services.ts';
 import { gatewayDialect } from './dialect.ts';
 import { generateRoutes } from './generate.ts';
@@ -53,36 +55,36 @@ function links(object: KubeObject): Links {
 }
 
 /** A Service parent in another namespace's route governs only that namespace's callers, so it is no claim. */
-function claimsOf(route: Route, scene: Scene): Usage['claims'] {
+function claimsOf(route: Route, state: ServiceState): Usage['claims'] {
   const parents = listOf(route.spec?.parentRefs).filter(
     (parent) =>
       isServiceParent(parent) &&
-      parent.name === scene.name &&
-      (parent.namespace ?? scene.namespace) === scene.namespace,
+      parent.name === state.name &&
+      (parent.namespace ?? state.namespace) === state.namespace,
   );
-  if (parents.length === 0 || route.metadata.namespace !== scene.namespace) return undefined;
+  if (parents.length === 0 || route.metadata.namespace !== state.namespace) return undefined;
   if (parents.some(({ port, sectionName }) => port === undefined && sectionName === undefined)) return 'all';
-  return (scene.service?.spec?.ports ?? [])
+  return (state.service?.spec?.ports ?? [])
     .filter(({ name, port }) =>
       parents.some((parent) => (parent.port ?? port) === port && (parent.sectionName ?? name) === name),
     )
     .map(({ port }) => port);
 }
 
-function unlistedCause({ unlisted }: Scene, { kind }: KindSpec): string | undefined {
+function unlistedCause({ unlisted }: ServiceState, { kind }: KindSpec): string | undefined {
   const cause = unlisted?.find(({ resource }) => resource.group === GROUP && resource.kind === kind)?.cause;
   return cause === undefined ? undefined : `it may depend on a ${kind}, and those cannot be listed (${cause})`;
 }
 
 /** A mesh route may name a Service in another namespace without a grant. */
-function needsGrant(route: Route, scene: Scene): boolean {
-  return route.metadata.namespace !== scene.namespace && !listOf(route.spec?.parentRefs).every(isServiceParent);
+function needsGrant(route: Route, state: ServiceState): boolean {
+  return route.metadata.namespace !== state.namespace && !listOf(route.spec?.parentRefs).every(isServiceParent);
 }
 
-/** The Services in the scene's namespace that the route may name. One without a name stands for all. */
-function grantedTo(route: Route, scene: Scene): Reference[] {
-  return (scene.objects as ReferenceGrant[])
-    .filter((object) => isKind(object, REFERENCE_GRANTS) && object.metadata.namespace === scene.namespace)
+/** The Services in the snapshot's namespace that the route may name. One without a name stands for all. */
+function grantedTo(route: Route, state: ServiceState): Reference[] {
+  return (state.objects as ReferenceGrant[])
+    .filter((object) => isKind(object, REFERENCE_GRANTS) && object.metadata.namespace === state.namespace)
     .filter(({ spec }) =>
       listOf(spec?.from).some(({ kind, namespace }) => kind === route.kind && namespace === route.metadata.namespace),
     )
@@ -90,35 +92,34 @@ function grantedTo(route: Route, scene: Scene): Reference[] {
 }
 
 /** A route that we adopted while it had a grant still counts, so that it is handed back in the end. */
-function isPermitted(object: KubeObject, scene: Scene): boolean {
-  const route = object as Route;
-  if (!needsGrant(route, scene) || unlistedCause(scene, REFERENCE_GRANTS)) return true;
+function isPermitted(route: Route, state: ServiceState): boolean {
+  if (!needsGrant(route, state) || unlistedCause(state, REFERENCE_GRANTS)) return true;
   const isAdopted =
     route.metadata.annotations?.[ADOPT_ANNOTATION] === 'true' &&
-    routingIn(readRecord(route), scene.namespace, scene.name);
-  const named = servicesNamedBy(route).filter(({ namespace }) => namespace === scene.namespace);
+    routingIn(readRecord(route), state.namespace, state.name);
+  const named = servicesNamedBy(route).filter(({ namespace }) => namespace === state.namespace);
   const mayName = ({ name }: Reference): boolean => !name || named.some((one) => one.name === name);
-  return Boolean(isAdopted) || named.length === 0 || grantedTo(route, scene).some(mayName);
+  return Boolean(isAdopted) || named.length === 0 || grantedTo(route, state).some(mayName);
 }
 
-function obstacleTo(route: Route, scene: Scene): string | undefined {
-  const local = scene.objects.filter(({ metadata }) => metadata.namespace === scene.namespace);
+function obstacleTo(route: Route, state: ServiceState): string | undefined {
+  const local = state.objects.filter(({ metadata }) => metadata.namespace === state.namespace);
   const policy = local.find(
-    (object) => isKind(object, BACKEND_TLS_POLICIES) && servicesNamedBy(object).some(({ name }) => name === scene.name),
+    (object) => isKind(object, BACKEND_TLS_POLICIES) && servicesNamedBy(object).some(({ name }) => name === state.name),
   );
   if (policy) {
     return `BackendTLSPolicy ${policy.metadata.name} names the Service, and would not apply to its per-version Services. Remove the policy, or split with another provider`;
   }
-  if (needsGrant(route, scene) && !grantedTo(route, scene).some(({ name }) => !name)) {
+  if (needsGrant(route, state) && !grantedTo(route, state).some(({ name }) => !name)) {
     return (
-      unlistedCause(scene, REFERENCE_GRANTS) ??
-      `no ReferenceGrant in ${scene.namespace} lets it reach the per-version Services. Grant it Services without naming one`
+      unlistedCause(state, REFERENCE_GRANTS) ??
+      `no ReferenceGrant in ${state.namespace} lets it reach the per-version Services. Grant it Services without naming one`
     );
   }
   // A route that is adopted already was checked then, and goes on following the split.
-  return routingIn(readRecord(route), scene.namespace, scene.name)
+  return routingIn(readRecord(route), state.namespace, state.name)
     ? undefined
-    : unlistedCause(scene, BACKEND_TLS_POLICIES);
+    : unlistedCause(state, BACKEND_TLS_POLICIES);
 }
 
 /** `ResolvedRefs` speaks of the backends, which we change, so it counts only for the present generation. */
@@ -147,10 +148,11 @@ function mirrorObstacle(hasGateway: boolean, controllers: string[]): string | un
     : undefined;
 }
 
-function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage | undefined {
+function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
   const route = object as Route;
-  const usage = listUsage(gatewayDialect, route, record, scene);
-  const claims = claimsOf(route, scene);
+  if (!isPermitted(route, state)) return { ...UNUSED, isForbidden: true };
+  const usage = listUsage(gatewayDialect, route, record, state);
+  const claims = claimsOf(route, state);
   if (!isUsed(usage) && !claims) return undefined;
   const parents = listOf(route.spec?.parentRefs);
   const hasGateway = !parents.every(isServiceParent);
@@ -159,44 +161,41 @@ function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage |
     ...usage,
     callers: [...(hasGateway ? ['ingress' as const] : []), ...(parents.some(isServiceParent) ? ['mesh' as const] : [])],
     claims,
-    obstacle: obstacleTo(route, scene),
+    obstacle: obstacleTo(route, state),
     rejected: rejectionOf(route),
     controllers: controllers.length > 0 ? controllers : undefined,
     unsupported: { mirror: mirrorObstacle(hasGateway, controllers) },
+    findings: usage.carries ? meshFindings(route) : [],
   };
 }
 
 /** The CRDs are also installed for gateways alone, so only a status shows that a mesh reads a Service's route. */
-function review(_scene: Scene, routes: KubeObject[]): Finding[] {
-  return (routes as Route[])
-    .filter(
-      ({ spec, status }) => listOf(spec?.parentRefs).some(isServiceParent) && listOf(status?.parents).length === 0,
-    )
-    .map(({ kind, metadata }) => ({
-      severity: 'Warning',
-      reason: 'MeshUnconfirmed',
-      message: `No mesh has reported on ${kind} ${metadata.name}. In-cluster callers follow it only if a mesh that implements Gateway API is running.`,
-    }));
+function meshFindings({ kind, metadata, spec, status }: Route): Finding[] {
+  if (!listOf(spec?.parentRefs).some(isServiceParent) || listOf(status?.parents).length > 0) return [];
+  const message = `No mesh has reported on ${kind} ${metadata.name}. In-cluster callers follow it only if a mesh that implements Gateway API is running.`;
+  return [{ severity: 'Warning', reason: 'MeshUnconfirmed', message }];
 }
 
 export const gatewayApi: Provider = {
   name: 'gateway-api',
-  isMesh: true,
+  capabilities: {
+    isMesh: true,
+    admission: {
+      stripsWeights: stripsWeights({
+        rules: (object) => `${object}.?spec.?rules.orValue([])`,
+        match: (rule) => `${rule}.?matches`,
+        destinations: (rule) => `${rule}.?backendRefs.orValue([])`,
+        name: (backend) => `${backend}.?name.orValue('')`,
+        details: (backend) => [`${backend}.?weight`],
+      }),
+    },
+  },
   kinds: [HTTP_ROUTES, GRPC_ROUTES, REFERENCE_GRANTS, BACKEND_TLS_POLICIES],
   routeKinds: [HTTP_ROUTES, GRPC_ROUTES],
   readOnlyKinds: [REFERENCE_GRANTS, BACKEND_TLS_POLICIES],
-  stripsWeights: stripsWeights({
-    rules: (object) => `${object}.?spec.?rules.orValue([])`,
-    match: (rule) => `${rule}.?matches`,
-    destinations: (rule) => `${rule}.?backendRefs.orValue([])`,
-    name: (backend) => `${backend}.?name.orValue('')`,
-    details: (backend) => [`${backend}.?weight`],
-  }),
   backends: versionServices,
   links,
   inspect,
-  isPermitted,
   rewrite: (route, record) => rewriteLists(gatewayDialect, route, record),
   generate: generateRoutes,
-  review,
 };

@@ -1,10 +1,12 @@
 /** The RouteTables that a user would otherwise write, and who delegates to them. */
 import { isKind, type KubeObject, type Labels } from '../../kube/objects.ts';
-import { SERVICE_LABEL } from '../../model/labels.ts';
+import { uniqueBy } from '../../model/json.ts';
 import { routeName } from '../../model/names.ts';
-import { labelOf } from '../../model/workloads.ts';
+import { isOurs, ourLabels } from '../../model/ownership.ts';
+import { labelOf } from '../../model/selectors.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
 import { listOf } from '../lists/dialect.ts';
-import { type Need, type Scene, servedVersionOf } from '../provider.ts';
+import { type PlainRoute, type RouteRequest, servedVersionOf } from '../provider.ts';
 import {
   qualified,
   ROUTE_TABLES,
@@ -39,8 +41,8 @@ function isSelected({ metadata }: KubeObject, selector: Selector, home: string |
   );
 }
 
-export function isDelegatedTo(table: KubeObject, scene: Scene): boolean {
-  return routesAmong(scene.objects).some((route) =>
+export function isDelegatedTo(table: KubeObject, state: ServiceState): boolean {
+  return routesAmong(state.objects).some((route) =>
     rulesOf(route).some(({ delegateAction: action }) => {
       if (!action) return false;
       const home = route.metadata.namespace;
@@ -51,41 +53,49 @@ export function isDelegatedTo(table: KubeObject, scene: Scene): boolean {
   );
 }
 
-function routeTable(scene: Scene, name: string, port: number | undefined): Route {
-  const single = { kube: { ref: { name: scene.name, namespace: scene.namespace }, port } };
+function routeTable(state: ServiceState, name: string, port: number | undefined): Route {
+  const single = { kube: { ref: { name: state.name, namespace: state.namespace }, port } };
   return {
-    apiVersion: servedVersionOf(scene, ROUTE_TABLES),
+    apiVersion: servedVersionOf(state, ROUTE_TABLES),
     kind: ROUTE_TABLES.kind,
-    metadata: { name, namespace: scene.namespace },
+    metadata: { name, namespace: state.namespace },
     spec: { routes: [{ inheritablePathMatchers: true, matchers: [{ prefix: '/' }], routeAction: { single } }] },
   };
 }
 
 /** A matcher cannot test the port, so each has a table. The first has the short name, which so survives a second port. */
-function routeTables(scene: Scene): Route[] {
-  return routablePorts(scene).map(({ port }, index) =>
-    routeTable(scene, routeName(scene.name, index === 0 ? undefined : port), port),
+function routeTables(state: ServiceState): Route[] {
+  return routablePorts(state).map(({ port }, index) =>
+    routeTable(state, routeName(state.name, index === 0 ? undefined : port), port),
   );
 }
 
-/** One of ours that the user delegates to stays, whatever else has changed. */
-export function generateTables(scene: Scene, { chosen, hasAdopted }: Need): Route[] {
-  const inUse = routesAmong(scene.objects)
-    .filter((table) => table.metadata.labels?.[SERVICE_LABEL] === scene.name && isDelegatedTo(table, scene))
-    .map(({ metadata }) => qualified(metadata));
-  return routeTables(scene).filter(({ metadata }) => (chosen && !hasAdopted) || inUse.includes(qualified(metadata)));
-}
-
-export function standDown(table: KubeObject, scene: Scene): Route | undefined {
-  if (!isDelegatedTo(table, scene)) return undefined;
-  const { name } = table.metadata;
-  const [target] = targetsOf(table as Route);
-  const ours = scene.objects.find(
+/** A table of ours with the plain Service in it, on the port that it has now. */
+function plainFormOf(table: Route, state: ServiceState): Route {
+  const [target] = targetsOf(table);
+  const ours = state.objects.find(
     (object): object is Upstream =>
       isKind(object, UPSTREAMS) && qualified(object.metadata) === qualified(target?.upstream ?? {}),
   );
-  return (
-    routeTables(scene).find(({ metadata }) => metadata.name === name) ??
-    routeTable(scene, name, target?.kube?.port ?? ours?.spec?.kube?.servicePort)
+  return routeTable(state, table.metadata.name, target?.kube?.port ?? ours?.spec?.kube?.servicePort);
+}
+
+/** One of ours that the user delegates to stays, whatever else has changed. */
+export function generateTables(state: ServiceState, { isChosen, hasAdopted, isReleasing }: RouteRequest): PlainRoute[] {
+  const inUse = routesAmong(state.objects).filter((table) => isOurs(table, state) && isDelegatedTo(table, state));
+  const wanted = routeTables(state).filter(
+    ({ metadata }) => (isChosen && !hasAdopted) || inUse.some((table) => table.metadata.name === metadata.name),
   );
+  const portless = isReleasing ? inUse.map((table) => plainFormOf(table, state)) : [];
+  return uniqueBy([...wanted, ...portless], ({ metadata }) => metadata.name).map((route) => ({ route }));
+}
+
+/** Those of our tables, stored or about to be, that a user could delegate to. */
+export function ourTables(state: ServiceState): Route[] {
+  const stored = routesAmong(state.objects).filter((table) => isOurs(table, state));
+  const labelled = (table: Route): Route => ({
+    ...table,
+    metadata: { ...table.metadata, labels: ourLabels(state.name) },
+  });
+  return uniqueBy([...stored, ...routeTables(state).map(labelled)], ({ metadata }) => metadata.name);
 }

@@ -2,14 +2,15 @@ import { isKind, type KubeObject } from '../../kube/objects.ts';
 import { SERVICE_LABEL } from '../../model/labels.ts';
 import { serviceOfRouteName } from '../../model/names.ts';
 import type { RouteRecord } from '../../model/record.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
 import type { Finding } from '../../model/split.ts';
-import { ourLabels } from '../../plan/ownership.ts';
+import { type Links, serviceKey } from '../links.ts';
 import { stripsWeights } from '../lists/guard.ts';
 import { rewriteLists } from '../lists/rewrite.ts';
 import { isUsed, listUsage } from '../lists/usage.ts';
-import { type Links, type Provider, type Scene, serviceKey, type Usage } from '../provider.ts';
+import type { Provider, Usage } from '../provider.ts';
 import { glooDialect } from './dialect.ts';
-import { generateTables, isDelegatedTo, standDown } from './generate.ts';
+import { generateTables, isDelegatedTo, ourTables } from './generate.ts';
 import {
   qualified,
   ROUTE_KINDS,
@@ -57,35 +58,37 @@ function links(object: KubeObject): Links {
   return { keys, leadsTo: isOurs ? [SELECTORS_KEY, namersKey(ROUTE_TABLES.kind, qualified(metadata))] : [] };
 }
 
-function inspect(route: KubeObject, record: RouteRecord, scene: Scene): Usage | undefined {
-  const listed = listUsage(glooDialect, route, record, scene);
+function inspect(route: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
+  const listed = listUsage(glooDialect, route, record, state);
   const named = targetsOf(route as Route).flatMap(({ upstream }) =>
     upstream ? [qualified(upstream, route.metadata.namespace)] : [],
   );
-  const mixed = frontsOf(scene).find(({ id, reaches }) => reaches === 'some' && named.includes(id));
+  const mixed = frontsOf(state).find(({ id, reaches }) => reaches === 'some' && named.includes(id));
   const bypass =
     mixed &&
     `it sends traffic to Upstream ${mixed.id}, whose selector is not one version. Point it at the plain Service`;
   const usage = { ...listed, bypass: listed.bypass ?? bypass };
-  return isUsed(usage) ? { ...usage, callers: ['ingress'], obstacle: obstacleTo(route as Route, scene) } : undefined;
+  return isUsed(usage)
+    ? {
+        ...usage,
+        callers: ['ingress'],
+        obstacle: obstacleTo(route as Route, state),
+        findings: findingsOn(route, state),
+      }
+    : undefined;
 }
 
-function review(scene: Scene, routes: KubeObject[]): Finding[] {
+function findingsOn(route: KubeObject, state: ServiceState): Finding[] {
   const findings: Finding[] = [];
-  const { upstream } = scene.spec;
-  if (upstream && !namedUpstream(scene)) {
-    const message = `spec.upstream names ${qualified(upstream, scene.namespace)}, and no Upstream of that name points at Service ${scene.name}. The versions' Upstreams keep the settings that they have, and a first one is not made. Create it, or correct the name.`;
+  const { upstream } = state.spec;
+  if (upstream && !namedUpstream(state)) {
+    const message = `spec.upstream names ${qualified(upstream, state.namespace)}, and no Upstream of that name points at Service ${state.name}. The versions' Upstreams keep the settings that they have, and a first one is not made. Create it, or correct the name.`;
     findings.push({ severity: 'Degraded', reason: 'UpstreamMissing', message });
   }
-  // A table that is about to be made has no labels yet.
-  const ours = routes
-    .filter((route) => isKind(route, ROUTE_TABLES) && serviceOfRouteName(route.metadata.name) === scene.name)
-    .map((table) => ({
-      ...table,
-      metadata: { ...table.metadata, labels: table.metadata.labels ?? ourLabels(scene.name) },
-    }));
-  if (ours[0] && !ours.some((table) => isDelegatedTo(table, scene))) {
-    const message = `Nothing delegates to RouteTable ${ours.map(({ metadata }) => metadata.name).join(' or ')}, so no request reaches it. Give a route of a Gloo VirtualService the delegateAction {ref: {name: ${ours[0].metadata.name}, namespace: ${scene.namespace}}}.`;
+  const isGenerated = isKind(route, ROUTE_TABLES) && serviceOfRouteName(route.metadata.name) === state.name;
+  const ours = isGenerated ? ourTables(state) : [];
+  if (ours[0] && !ours.some((table) => isDelegatedTo(table, state))) {
+    const message = `Nothing delegates to RouteTable ${ours.map(({ metadata }) => metadata.name).join(' or ')}, so no request reaches it. Give a route of a Gloo VirtualService the delegateAction {ref: {name: ${ours[0].metadata.name}, namespace: ${state.namespace}}}.`;
     findings.push({ severity: 'Warning', reason: 'NotReferenced', message });
   }
   return findings;
@@ -93,23 +96,25 @@ function review(scene: Scene, routes: KubeObject[]): Finding[] {
 
 export const gloo: Provider = {
   name: 'gloo',
-  isMesh: false,
+  capabilities: {
+    isMesh: false,
+    admission: {
+      stripsWeights: stripsWeights({
+        rules: (object) => `${object}.?spec.?routes.orValue(${object}.?spec.?virtualHost.?routes.orValue([]))`,
+        match: (rule) => `${rule}.?matchers`,
+        destinations: (rule) =>
+          `${rule}.?routeAction.?multi.?destinations.orValue([{'destination': ${rule}.?routeAction.?single.orValue({})}])`,
+        name: (entry) =>
+          `${entry}.?destination.?upstream.?name.orValue(${entry}.?destination.?kube.?ref.?name.orValue(''))`,
+        details: (entry) => [`${entry}.?weight`, `${entry}.?destination.?subset`],
+      }),
+    },
+  },
   kinds: [...ROUTE_KINDS, UPSTREAMS],
   routeKinds: ROUTE_KINDS,
-  stripsWeights: stripsWeights({
-    rules: (object) => `${object}.?spec.?routes.orValue(${object}.?spec.?virtualHost.?routes.orValue([]))`,
-    match: (rule) => `${rule}.?matchers`,
-    destinations: (rule) =>
-      `${rule}.?routeAction.?multi.?destinations.orValue([{'destination': ${rule}.?routeAction.?single.orValue({})}])`,
-    name: (entry) =>
-      `${entry}.?destination.?upstream.?name.orValue(${entry}.?destination.?kube.?ref.?name.orValue(''))`,
-    details: (entry) => [`${entry}.?weight`, `${entry}.?destination.?subset`],
-  }),
   backends: upstreams,
   links,
   inspect,
   rewrite: (route, record) => rewriteLists(glooDialect, route, record),
   generate: generateTables,
-  standDown,
-  review,
 };

@@ -1,5 +1,6 @@
 /** What Gloo concludes from a Service that a route names directly, and so what its versions' Upstreams must say. */
-import type { Service } from '../../model/workloads.ts';
+
+import type { Service } from '../../model/services.ts';
 import type { Upstream } from './shapes.ts';
 
 /** Holds any of an Upstream's fields, merged by rules that we do not reproduce. */

@@ -3,15 +3,15 @@ import type { Labels } from '../../kube/objects.ts';
 import { fingerprint, uniqueBy } from '../../model/json.ts';
 import { subsetName } from '../../model/names.ts';
 import { type Alias, readRecord, routingIn } from '../../model/record.ts';
+import { labelOf, selects } from '../../model/selectors.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
 import { compareText } from '../../model/weights.ts';
-import { labelOf, selects } from '../../model/workloads.ts';
-import type { Scene } from '../provider.ts';
 import { type Route, replacedTargetsOf, type Target, targetsOf } from './shapes.ts';
 
 /** Which of the Service's pods have these labels. */
 export type Selection = 'all' | 'some' | { version: string };
 
-export function selectionOf(selector: Labels, { service, versions, settings }: Scene): Selection {
+export function selectionOf(selector: Labels, { service, knownVersions: versions, settings }: ServiceState): Selection {
   const version = labelOf(selector, settings.versionLabel);
   if (version !== undefined) return { version };
   // Discovery copies the Service's own selector.
@@ -27,19 +27,19 @@ export function aliasNameOf({ subset }: Target): string {
 
 /** `isPlain` tells the targets that, but for a subset, reach the whole Service. */
 export function subsetAliases(
-  scene: Scene,
+  state: ServiceState,
   routes: Route[],
   isPlain: (target: Target, route: Route) => boolean,
 ): Alias[] {
   const found = routes.flatMap((route) => {
-    const stored = routingIn(readRecord(route), scene.namespace, scene.name)?.aliases ?? [];
+    const stored = routingIn(readRecord(route), state.namespace, state.name)?.aliases ?? [];
     const replaced = replacedTargetsOf(route)
       .filter(({ subset }) => subset)
       .map(aliasNameOf);
     return targetsOf(route).flatMap((target): Alias[] => {
       if (!target.subset || !isPlain(target, route)) return [];
       const name = aliasNameOf(target);
-      const selection = selectionOf(target.subset.values ?? {}, scene);
+      const selection = selectionOf(target.subset.values ?? {}, state);
       if (typeof selection !== 'string') return [{ version: selection.version, name }];
       // Its version has gone, or is no longer alone in it. It still stands for that version's share of the split.
       const former = replaced.includes(name) ? stored.find((alias) => alias.name === name) : undefined;

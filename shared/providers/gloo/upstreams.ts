@@ -3,12 +3,14 @@ import { isKind, type KubeObject } from '../../kube/objects.ts';
 import { uniqueBy } from '../../model/json.ts';
 import { SERVICE_LABEL } from '../../model/labels.ts';
 import { hashedName } from '../../model/names.ts';
+import { isOurs } from '../../model/ownership.ts';
 import { type Addressing, type Alias, type Backend, readRecord, routingIn } from '../../model/record.ts';
+import { protocolOf, type ServicePort } from '../../model/services.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
+import { stampsOf } from '../../model/stamps.ts';
 import { compareText } from '../../model/weights.ts';
-import { protocolOf, type ServicePort } from '../../model/workloads.ts';
-import { isOurs } from '../../plan/ownership.ts';
-import { stampsOf } from '../../plan/upkeep.ts';
-import { type BackendFamily, type OwnBackend, podsOf, type Scene, servedVersionOf } from '../provider.ts';
+import { type BackendFamily, type OwnBackend, podsOf } from '../backends.ts';
+import { servedVersionOf } from '../provider.ts';
 import { stringsIn, versionServices } from '../version-services.ts';
 import { type Origin, originsIn, originText, parseOrigin } from './origins.ts';
 import { CONFIG_ANNOTATION, settingsOfService } from './service-settings.ts';
@@ -30,42 +32,42 @@ interface Named {
   plain: string[];
 }
 
-function upstreamsIn({ objects }: Scene): Upstream[] {
+function upstreamsIn({ objects }: ServiceState): Upstream[] {
   return objects.filter((object): object is Upstream => isKind(object, UPSTREAMS));
 }
 
-function portsOf({ service }: Scene): number[] {
+function portsOf({ service }: ServiceState): number[] {
   return service?.spec?.ports?.map(({ port }) => port) ?? [];
 }
 
 /** A per-version Service of the user's may number its port differently from the plain one. */
-function plainPort(port: number, scene: Scene): number {
-  return portsOf(scene).includes(port) ? port : (portsOf(scene)[0] ?? port);
+function plainPort(port: number, state: ServiceState): number {
+  return portsOf(state).includes(port) ? port : (portsOf(state)[0] ?? port);
 }
 
-export function frontsOf(scene: Scene): Front[] {
-  const ownServices = versionServices.address(scene).aliases ?? [];
-  return upstreamsIn(scene).flatMap((upstream): Front[] => {
+export function frontsOf(state: ServiceState): Front[] {
+  const ownServices = versionServices.address(state).aliases ?? [];
+  return upstreamsIn(state).flatMap((upstream): Front[] => {
     const { serviceName, serviceNamespace, servicePort = 0, selector = {} } = upstream.spec?.kube ?? {};
-    if (serviceNamespace !== scene.namespace || upstream.metadata.labels?.[SERVICE_LABEL] !== undefined) return [];
+    if (serviceNamespace !== state.namespace || upstream.metadata.labels?.[SERVICE_LABEL] !== undefined) return [];
     const front = { upstream, id: qualified(upstream.metadata), port: servicePort };
-    if (serviceName === scene.name) return [{ ...front, reaches: selectionOf(selector, scene) }];
+    if (serviceName === state.name) return [{ ...front, reaches: selectionOf(selector, state) }];
     const version = ownServices.find(({ name }) => name === serviceName)?.version;
-    return version === undefined ? [] : [{ ...front, port: plainPort(servicePort, scene), reaches: { version } }];
+    return version === undefined ? [] : [{ ...front, port: plainPort(servicePort, state), reaches: { version } }];
   });
 }
 
 /** The Upstream that `spec.upstream` names. It must front this Service: a Split may not borrow another's credentials. */
-export function namedUpstream(scene: Scene): Upstream | undefined {
-  const { upstream: named } = scene.spec;
-  return named && frontsOf(scene).find(({ id }) => id === qualified(named, scene.namespace))?.upstream;
+export function namedUpstream(state: ServiceState): Upstream | undefined {
+  const { upstream: named } = state.spec;
+  return named && frontsOf(state).find(({ id }) => id === qualified(named, state.namespace))?.upstream;
 }
 
-export function routablePorts({ service }: Scene): ServicePort[] {
+export function routablePorts({ service }: ServiceState): ServicePort[] {
   return (service?.spec?.ports ?? []).filter((port) => !['udp', 'tcp'].includes(protocolOf(port)));
 }
 
-export function isChosen({ spec, settings }: Scene): boolean {
+export function isChosen({ spec, settings }: ServiceState): boolean {
   return spec.providers?.length ? spec.providers.includes('gloo') : settings.provider === 'gloo';
 }
 
@@ -77,7 +79,7 @@ function originOf(front: Front, fronts: Front[]): Origin {
 }
 
 /** What naming this Upstream calls for. One that has gone keeps its origin for as long as a route's record knows it. */
-function namedByUpstream(id: string, stored: Addressing | undefined, fronts: Front[], scene: Scene): Named {
+function namedByUpstream(id: string, stored: Addressing | undefined, fronts: Front[], state: ServiceState): Named {
   const isPlain = (wanted: string): boolean => fronts.some((one) => one.id === wanted && one.reaches === 'all');
   const from = (origins: Origin[]): Named => ({
     origins,
@@ -86,7 +88,7 @@ function namedByUpstream(id: string, stored: Addressing | undefined, fronts: Fro
   const front = fronts.find((one) => one.id === id);
   if (front) return from(front.reaches === 'some' ? [] : [originOf(front, fronts)]);
   // A route that was kept on release names ours, and has no record.
-  const ours = upstreamsIn(scene).find((one) => qualified(one.metadata) === id && isOurs(one, scene));
+  const ours = upstreamsIn(state).find((one) => qualified(one.metadata) === id && isOurs(one, state));
   if (ours) return from(originsIn({ backends: stampsOf(ours) }));
   return {
     origins: stored ? originsIn(stored).filter(({ upstream }) => upstream === id) : [],
@@ -94,17 +96,17 @@ function namedByUpstream(id: string, stored: Addressing | undefined, fronts: Fro
   };
 }
 
-function namedOrigins(scene: Scene, fronts: Front[], ownServices: Alias[]): Named {
-  const usersRoutes = routesAmong(scene.objects).filter(({ metadata }) => !metadata.labels?.[SERVICE_LABEL]);
+function namedOrigins(state: ServiceState, fronts: Front[], ownServices: Alias[]): Named {
+  const usersRoutes = routesAmong(state.objects).filter(({ metadata }) => !metadata.labels?.[SERVICE_LABEL]);
   const found = usersRoutes.flatMap((route) => {
-    const stored = routingIn(readRecord(route), scene.namespace, scene.name);
+    const stored = routingIn(readRecord(route), state.namespace, state.name);
     const home = route.metadata.namespace;
     return targetsOf(route).flatMap(({ upstream, kube: { ref, port = 0 } = {} }): Named[] => {
-      if (upstream) return [namedByUpstream(qualified(upstream, home), stored, fronts, scene)];
-      if (!ref || (ref.namespace || home) !== scene.namespace) return [];
+      if (upstream) return [namedByUpstream(qualified(upstream, home), stored, fronts, state)];
+      if (!ref || (ref.namespace || home) !== state.namespace) return [];
       const isKnown =
-        ref.name === scene.name ? portsOf(scene).includes(port) : ownServices.some(({ name }) => name === ref.name);
-      return isKnown ? [{ origins: [{ port: plainPort(port, scene) }], plain: [] }] : [];
+        ref.name === state.name ? portsOf(state).includes(port) : ownServices.some(({ name }) => name === ref.name);
+      return isKnown ? [{ origins: [{ port: plainPort(port, state) }], plain: [] }] : [];
     });
   });
   return { origins: found.flatMap(({ origins }) => origins), plain: found.flatMap(({ plain }) => plain) };
@@ -119,26 +121,26 @@ function qualifierOf({ port, upstream }: Origin, origins: Origin[]): string {
 }
 
 /** Where an Upstream of ours takes its settings from. Undefined while that is missing and nothing remembers it. */
-function settingsFor(scene: Scene, { port, upstream }: Origin, siblings: Backend[]): Upstream['spec'] {
-  const fronts = frontsOf(scene);
-  const remembered = upstreamsIn(scene).find(
-    ({ metadata }) => metadata.namespace === scene.namespace && siblings.some(({ name }) => name === metadata.name),
+function settingsFor(state: ServiceState, { port, upstream }: Origin, siblings: Backend[]): Upstream['spec'] {
+  const fronts = frontsOf(state);
+  const remembered = upstreamsIn(state).find(
+    ({ metadata }) => metadata.namespace === state.namespace && siblings.some(({ name }) => name === metadata.name),
   );
-  if (scene.spec.upstream) return (namedUpstream(scene) ?? remembered)?.spec;
+  if (state.spec.upstream) return (namedUpstream(state) ?? remembered)?.spec;
   if (upstream !== undefined) return (fronts.find(({ id }) => id === upstream)?.upstream ?? remembered)?.spec;
   const plain = fronts.find((front) => front.port === port && front.reaches === 'all');
   if (plain) return plain.upstream.spec;
-  return scene.service && settingsOfService(scene.service, port);
+  return state.service && settingsOfService(state.service, port);
 }
 
 /** Why a route that names the Service itself would lose settings by naming its versions' Upstreams. */
-export function obstacleTo(route: Route, scene: Scene): string | undefined {
-  if (scene.spec.upstream || scene.service?.metadata.annotations?.[CONFIG_ANNOTATION] === undefined) return undefined;
-  const copied = frontsOf(scene).flatMap(({ port, reaches }) => (reaches === 'all' ? [port] : []));
+export function obstacleTo(route: Route, state: ServiceState): string | undefined {
+  if (state.spec.upstream || state.service?.metadata.annotations?.[CONFIG_ANNOTATION] === undefined) return undefined;
+  const copied = frontsOf(state).flatMap(({ port, reaches }) => (reaches === 'all' ? [port] : []));
   const isBare = targetsOf(route).some(
     ({ kube }) =>
       kube?.ref &&
-      qualified(kube.ref, route.metadata.namespace) === qualified(scene) &&
+      qualified(kube.ref, route.metadata.namespace) === qualified(state) &&
       !copied.includes(kube.port ?? 0),
   );
   return isBare
@@ -146,16 +148,16 @@ export function obstacleTo(route: Route, scene: Scene): string | undefined {
     : undefined;
 }
 
-function versionUpstream(scene: Scene, backend: OwnBackend, port: number, model: Upstream['spec']): Upstream {
+function versionUpstream(state: ServiceState, backend: OwnBackend, port: number, model: Upstream['spec']): Upstream {
   const { discoveryMetadata: _discovered, namespacedStatuses: _statuses, kube, ...settings } = model ?? {};
-  const selector = { ...scene.service?.spec?.selector, ...podsOf(backend, scene.settings) };
+  const selector = { ...state.service?.spec?.selector, ...podsOf(backend, state.settings) };
   return {
-    apiVersion: servedVersionOf(scene, UPSTREAMS),
+    apiVersion: servedVersionOf(state, UPSTREAMS),
     kind: UPSTREAMS.kind,
-    metadata: { name: backend.name, namespace: scene.namespace },
+    metadata: { name: backend.name, namespace: state.namespace },
     spec: {
       ...settings,
-      kube: { ...kube, serviceName: scene.name, serviceNamespace: scene.namespace, servicePort: port, selector },
+      kube: { ...kube, serviceName: state.name, serviceNamespace: state.namespace, servicePort: port, selector },
     },
   };
 }
@@ -163,16 +165,16 @@ function versionUpstream(scene: Scene, backend: OwnBackend, port: number, model:
 export const upstreams: BackendFamily = {
   kind: UPSTREAMS,
 
-  address(scene) {
-    const fronts = frontsOf(scene);
-    const ownServices = versionServices.address(scene).aliases ?? [];
-    const named = namedOrigins(scene, fronts, ownServices);
-    const routes = routesAmong(scene.objects);
-    const isAdopted = (route: KubeObject): boolean => !!routingIn(readRecord(route), scene.namespace, scene.name);
-    const ours = routes.filter(({ metadata }) => metadata.labels?.[SERVICE_LABEL] === scene.name);
+  address(state) {
+    const fronts = frontsOf(state);
+    const ownServices = versionServices.address(state).aliases ?? [];
+    const named = namedOrigins(state, fronts, ownServices);
+    const routes = routesAmong(state.objects);
+    const isAdopted = (route: KubeObject): boolean => !!routingIn(readRecord(route), state.namespace, state.name);
+    const ours = routes.filter(({ metadata }) => metadata.labels?.[SERVICE_LABEL] === state.name);
     const generated =
-      ours.length > 0 || (isChosen(scene) && !routes.some(isAdopted))
-        ? routablePorts(scene).map(({ port }) => ({ port }))
+      ours.length > 0 || (isChosen(state) && !routes.some(isAdopted))
+        ? routablePorts(state).map(({ port }) => ({ port }))
         : [];
     const origins = uniqueBy<Origin>([...named.origins, ...generated], originText).sort((a, b) =>
       compareText(originText(a), originText(b)),
@@ -185,28 +187,28 @@ export const upstreams: BackendFamily = {
     const isPlain = ({ upstream, kube }: Target, { metadata }: Route): boolean =>
       upstream
         ? named.plain.includes(qualified(upstream, metadata.namespace))
-        : qualified(kube?.ref ?? {}, metadata.namespace) === qualified(scene);
+        : qualified(kube?.ref ?? {}, metadata.namespace) === qualified(state);
     return {
-      backends: scene.versions.flatMap(({ name: version }) =>
+      backends: state.knownVersions.flatMap(({ name: version }) =>
         origins.map((origin) => ({
           version,
-          name: hashedName(scene.name, version, qualifierOf(origin, origins)),
+          name: hashedName(state.name, version, qualifierOf(origin, origins)),
           of: originText(origin),
         })),
       ),
-      aliases: [...ownUpstreams, ...ownServices, ...subsetAliases(scene, routes, isPlain)],
+      aliases: [...ownUpstreams, ...ownServices, ...subsetAliases(state, routes, isPlain)],
       plain: [...new Set(named.plain)].sort(),
-      ports: portsOf(scene),
+      ports: portsOf(state),
     };
   },
 
-  build: (scene, backends) =>
-    (scene.service ? backends : []).flatMap((backend) => {
+  build: (state, backends) =>
+    (state.service ? backends : []).flatMap((backend) => {
       if (backend.of === undefined) return [];
       const origin = parseOrigin(backend.of);
       const siblings = backends.filter(({ of }) => of === backend.of);
-      const model = settingsFor(scene, origin, siblings);
-      return model ? [{ object: versionUpstream(scene, backend, origin.port, model), holds: [backend.name] }] : [];
+      const model = settingsFor(state, origin, siblings);
+      return model ? [{ object: versionUpstream(state, backend, origin.port, model), holds: [backend.name] }] : [];
     }),
 
   // The names end in a hash, so any mention, in whatever field, means the Upstream.

@@ -1,12 +1,14 @@
 import { isKind, type KubeObject } from '../../kube/objects.ts';
 import { type RouteRecord, routingIn } from '../../model/record.ts';
 import type { Settings } from '../../model/settings.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
 import type { Callers, Finding } from '../../model/split.ts';
+import { type Links, serviceKey } from '../links.ts';
 import { listOf } from '../lists/dialect.ts';
 import { stripsWeights } from '../lists/guard.ts';
 import { rewriteLists } from '../lists/rewrite.ts';
 import { isUsed, listUsage } from '../lists/usage.ts';
-import { type Links, type Provider, type Scene, serviceKey, type Usage } from '../provider.ts';
+import type { Provider, Usage } from '../provider.ts';
 import { istioDialect } from './dialect.ts';
 import { generateVirtualServices } from './generate.ts';
 import {
@@ -54,11 +56,11 @@ function links(object: KubeObject, settings: Settings): Links {
 }
 
 /** A delegate has no gateways of its own: it serves the callers of the routes that delegate to it. */
-function callersOf(route: VirtualService, scene: Scene): Callers[] {
+function callersOf(route: VirtualService, state: ServiceState): Callers[] {
   const own = delegateKey(route.metadata.namespace, route.metadata.name);
   const roots = route.spec?.hosts?.length
     ? [route]
-    : (scene.objects as VirtualService[]).filter(
+    : (state.objects as VirtualService[]).filter(
         (root) => isKind(root, VIRTUAL_SERVICES) && delegatesOf(root).includes(own),
       );
   const gateways = roots.flatMap(({ spec }) => (spec?.gateways?.length ? spec.gateways : ['mesh']));
@@ -68,8 +70,8 @@ function callersOf(route: VirtualService, scene: Scene): Callers[] {
 }
 
 /** Rules that hide our subsets from some callers and lack one of them: those callers would get 503s. */
-function harmfulRules(scene: Scene, needed: string[]): DestinationRule[] {
-  return rulesHidingOurs(scene).filter((rule) =>
+function harmfulRules(state: ServiceState, needed: string[]): DestinationRule[] {
+  return rulesHidingOurs(state).filter((rule) =>
     needed.some((name) => !listOf(rule.spec?.subsets).some((subset) => subset.name === name)),
   );
 }
@@ -79,27 +81,27 @@ function hidingMessage({ metadata }: DestinationRule): string {
 }
 
 /** A route in another namespace replaces ours only if every caller can see it, and it has a rule for every request. */
-function standsInForAll({ metadata, spec = {} }: VirtualService, scene: Scene): boolean {
+function standsInForAll({ metadata, spec = {} }: VirtualService, state: ServiceState): boolean {
   const isPublic = !spec.exportTo?.length || spec.exportTo.includes('*');
   return (
-    metadata.namespace === scene.namespace ||
+    metadata.namespace === state.namespace ||
     (isPublic && listOf(spec.http ?? spec.tcp).some(({ match }) => !match?.length))
   );
 }
 
-function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage | undefined {
+function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
   const route = object as VirtualService;
-  const usage = listUsage(istioDialect, route, record, scene);
-  const callers = callersOf(route, scene);
-  const host = fullHost(scene.name, scene.namespace, scene.settings);
+  const usage = listUsage(istioDialect, route, record, state);
+  const callers = callersOf(route, state);
+  const host = fullHost(state.name, state.namespace, state.settings);
   // Sidecars use one VirtualService for a host and drop the rest, so any such route rules ours out.
   const isClaim =
     callers.includes('mesh') &&
-    standsInForAll(route, scene) &&
-    route.spec?.hosts?.some((name) => resolveHost(name, route, scene.settings) === host);
+    standsInForAll(route, state) &&
+    route.spec?.hosts?.some((name) => resolveHost(name, route, state.settings) === host);
   if (!isUsed(usage) && !isClaim) return undefined;
-  const needed = routingIn(record, scene.namespace, scene.name)?.backends.map(({ name }) => name) ?? [];
-  const hiding = harmfulRules(scene, needed).find((rule) => isExact(rule, scene));
+  const needed = routingIn(record, state.namespace, state.name)?.backends.map(({ name }) => name) ?? [];
+  const hiding = harmfulRules(state, needed).find((rule) => isExact(rule, state));
   const seesRequests = listOf(route.spec?.http).length > 0;
   const connectionsOnly = 'istio cannot do this on a route that has only tcp and tls rules';
   return {
@@ -107,6 +109,7 @@ function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage |
     callers,
     claims: isClaim ? 'all' : undefined,
     obstacle: hiding && hidingMessage(hiding),
+    findings: [...wildcardFindings(state, needed), ...audienceFindings(state, usage.carries ? [route] : [])],
     unsupported: seesRequests
       ? undefined
       : { rules: connectionsOnly, mirror: connectionsOnly, sticky: connectionsOnly },
@@ -114,8 +117,8 @@ function inspect(object: KubeObject, record: RouteRecord, scene: Scene): Usage |
 }
 
 /** We cannot tell whether anyone calls from outside the audience, so this only earns a warning. */
-function audienceFindings(scene: Scene, routes: VirtualService[]): Finding[] {
-  const audience = subsetAudience(scene)?.map((name) => (name === '.' ? scene.namespace : name));
+function audienceFindings(state: ServiceState, routes: VirtualService[]): Finding[] {
+  const audience = subsetAudience(state)?.map((name) => (name === '.' ? state.namespace : name));
   if (!audience) return [];
   return routes
     .filter(({ spec, metadata }) =>
@@ -131,31 +134,32 @@ function audienceFindings(scene: Scene, routes: VirtualService[]): Finding[] {
 }
 
 /** A wildcard rule elsewhere is no sign that its namespace calls this Service, so it only earns a warning. */
-function review(scene: Scene, routes: KubeObject[]): Finding[] {
-  const needed = subsets.address(scene).backends.map(({ name }) => name);
-  const hiding = harmfulRules(scene, needed)
-    .filter((rule) => !isExact(rule, scene))
+function wildcardFindings(state: ServiceState, needed: string[]): Finding[] {
+  return harmfulRules(state, needed)
+    .filter((rule) => !isExact(rule, state))
     .map((rule): Finding => ({ severity: 'Warning', reason: 'SubsetsHidden', message: `${hidingMessage(rule)}.` }));
-  return [...hiding, ...audienceFindings(scene, routes as VirtualService[])];
 }
 
 export const istio: Provider = {
   name: 'istio',
-  isMesh: true,
+  capabilities: {
+    isMesh: true,
+    admission: {
+      stripsWeights: stripsWeights({
+        rules: (object) => `(${SECTIONS.map((section) => `${object}.?spec.?${section}.orValue([])`).join(' + ')})`,
+        match: (rule) => `${rule}.?match`,
+        destinations: (rule) => `${rule}.?route.orValue([])`,
+        name: (entry) => `${entry}.?destination.?host.orValue('')`,
+        details: (entry) => [`${entry}.?destination.?subset`, `${entry}.?weight`],
+      }),
+    },
+  },
   kinds: [VIRTUAL_SERVICES, DESTINATION_RULES],
   routeKinds: [VIRTUAL_SERVICES],
-  stripsWeights: stripsWeights({
-    rules: (object) => `(${SECTIONS.map((section) => `${object}.?spec.?${section}.orValue([])`).join(' + ')})`,
-    match: (rule) => `${rule}.?match`,
-    destinations: (rule) => `${rule}.?route.orValue([])`,
-    name: (entry) => `${entry}.?destination.?host.orValue('')`,
-    details: (entry) => [`${entry}.?destination.?subset`, `${entry}.?weight`],
-  }),
   backends: subsets,
-  startingKeys: () => [WILDCARD_RULES_KEY],
+  sharedKeys: [WILDCARD_RULES_KEY],
   links,
   inspect,
   rewrite: (route, record) => rewriteLists(istioDialect, route, record),
   generate: generateVirtualServices,
-  review,
 };

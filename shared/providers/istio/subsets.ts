@@ -4,9 +4,11 @@ import { sameJson, uniqueBy } from '../../model/json.ts';
 import { SERVICE_LABEL } from '../../model/labels.ts';
 import { isLabelValue, routeName, SUBSET_PREFIX, subsetName } from '../../model/names.ts';
 import type { Alias } from '../../model/record.ts';
-import { labelOf, selects } from '../../model/workloads.ts';
+import { labelOf, selects } from '../../model/selectors.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
+import { type BackendFamily, podsOf } from '../backends.ts';
 import { listOf } from '../lists/dialect.ts';
-import { type BackendFamily, podsOf, type Scene, servedVersionOf } from '../provider.ts';
+import { servedVersionOf } from '../provider.ts';
 import {
   addressesOf,
   DESTINATION_RULES,
@@ -18,22 +20,22 @@ import {
   type VirtualService,
 } from './shapes.ts';
 
-function hostOf(rule: DestinationRule, scene: Scene): string {
-  return resolveHost(rule.spec?.host ?? '', rule, scene.settings);
+function hostOf(rule: DestinationRule, state: ServiceState): string {
+  return resolveHost(rule.spec?.host ?? '', rule, state.settings);
 }
 
-export function isExact(rule: DestinationRule, scene: Scene): boolean {
-  return hostOf(rule, scene) === fullHost(scene.name, scene.namespace, scene.settings);
+export function isExact(rule: DestinationRule, state: ServiceState): boolean {
+  return hostOf(rule, state) === fullHost(state.name, state.namespace, state.settings);
 }
 
 /** The user's rules that apply to the host: the most specific first, then the oldest. */
-function usersRules(scene: Scene): DestinationRule[] {
-  const host = fullHost(scene.name, scene.namespace, scene.settings);
-  const specificity = (rule: DestinationRule): number => hostOf(rule, scene).replace('*', '').length;
-  return (scene.objects.filter((object) => isKind(object, DESTINATION_RULES)) as DestinationRule[])
+function usersRules(state: ServiceState): DestinationRule[] {
+  const host = fullHost(state.name, state.namespace, state.settings);
+  const specificity = (rule: DestinationRule): number => hostOf(rule, state).replace('*', '').length;
+  return (state.objects.filter((object) => isKind(object, DESTINATION_RULES)) as DestinationRule[])
     .filter((rule) => rule.metadata.labels?.[SERVICE_LABEL] === undefined)
     .filter((rule) => {
-      const pattern = hostOf(rule, scene);
+      const pattern = hostOf(rule, state);
       return pattern === host || (pattern.startsWith('*') && host.endsWith(pattern.slice(1)));
     })
     .toSorted((a, b) => specificity(b) - specificity(a));
@@ -50,29 +52,29 @@ interface Surroundings {
   hidden?: DestinationRule;
 }
 
-function surroundingsOf(scene: Scene): Surroundings {
-  const general = usersRules(scene).filter((rule) => !rule.spec?.workloadSelector);
-  const local = general.filter((rule) => rule.metadata.namespace === scene.namespace);
-  const exact = local.filter((rule) => isExact(rule, scene));
+function surroundingsOf(state: ServiceState): Surroundings {
+  const general = usersRules(state).filter((rule) => !rule.spec?.workloadSelector);
+  const local = general.filter((rule) => rule.metadata.namespace === state.namespace);
+  const exact = local.filter((rule) => isExact(rule, state));
   const merged = exact.filter((rule) => sameJson(rule.spec?.exportTo, exact[0]?.spec?.exportTo));
   if (merged.length > 0) return { merged };
   const inRoot = (rule: DestinationRule): boolean =>
-    rule.metadata.namespace === scene.settings.istioRootNamespace && !isPrivate(rule);
+    rule.metadata.namespace === state.settings.istioRootNamespace && !isPrivate(rule);
   return { merged, hidden: local[0] ?? general.find(inRoot) };
 }
 
 /** The namespaces that see our subsets, where that is not all of them: ours must be exported as the user's rule is. */
-export function subsetAudience(scene: Scene): string[] | undefined {
-  const exportTo = surroundingsOf(scene).merged[0]?.spec?.exportTo;
+export function subsetAudience(state: ServiceState): string[] | undefined {
+  const exportTo = surroundingsOf(state).merged[0]?.spec?.exportTo;
   return exportTo?.length && !exportTo.includes('*') ? exportTo : undefined;
 }
 
 /** Rules that some callers find before ours, so that they do not see our subsets. */
-export function rulesHidingOurs(scene: Scene): DestinationRule[] {
-  return usersRules(scene).filter((rule) => {
+export function rulesHidingOurs(state: ServiceState): DestinationRule[] {
+  return usersRules(state).filter((rule) => {
     const { namespace } = rule.metadata;
     if (rule.spec?.workloadSelector) return true;
-    return namespace !== scene.namespace && (namespace !== scene.settings.istioRootNamespace || isPrivate(rule));
+    return namespace !== state.namespace && (namespace !== state.settings.istioRootNamespace || isPrivate(rule));
   });
 }
 
@@ -82,22 +84,25 @@ function usersSubsets({ merged, hidden }: Surroundings): Subset[] {
 }
 
 /** By the version label; else by other labels that only one version's pods have, as in most hand-written rules. */
-function versionSelectedBy({ labels }: Subset, { versions, settings }: Scene): string | undefined {
+function versionSelectedBy(
+  { labels }: Subset,
+  { knownVersions: versions, settings }: ServiceState,
+): string | undefined {
   const selected = versions.filter(({ podLabels }) => podLabels.some((pod) => selects(labels, pod)));
   return labelOf(labels, settings.versionLabel) ?? (selected.length === 1 ? selected[0]?.name : undefined);
 }
 
-function subsetsNamedBy(route: VirtualService, scene: Scene): string[] {
-  const host = fullHost(scene.name, scene.namespace, scene.settings);
+function subsetsNamedBy(route: VirtualService, state: ServiceState): string[] {
+  const host = fullHost(state.name, state.namespace, state.settings);
   return addressesOf(route).flatMap((address) =>
-    address.subset && resolveHost(address.host ?? '', route, scene.settings) === host ? [address.subset] : [],
+    address.subset && resolveHost(address.host ?? '', route, state.settings) === host ? [address.subset] : [],
   );
 }
 
 /** Routes that Arena wrote may name a `subset-<version>` that nothing defines yet. */
-function undefinedSubsets(scene: Scene, known: string[]): Alias[] {
-  const routes = scene.objects.filter((object) => isKind(object, VIRTUAL_SERVICES)) as VirtualService[];
-  return [...new Set(routes.flatMap((route) => subsetsNamedBy(route, scene)))]
+function undefinedSubsets(state: ServiceState, known: string[]): Alias[] {
+  const routes = state.objects.filter((object) => isKind(object, VIRTUAL_SERVICES)) as VirtualService[];
+  return [...new Set(routes.flatMap((route) => subsetsNamedBy(route, state)))]
     .filter((name) => name.startsWith(SUBSET_PREFIX) && !known.includes(name))
     .map((name) => ({ version: name.slice(SUBSET_PREFIX.length), name, gone: true as const }))
     .filter(({ version }) => isLabelValue(version));
@@ -106,34 +111,34 @@ function undefinedSubsets(scene: Scene, known: string[]): Alias[] {
 export const subsets: BackendFamily = {
   kind: DESTINATION_RULES,
 
-  address(scene) {
-    const theirs = usersSubsets(surroundingsOf(scene));
-    const backends = scene.versions.map(({ name: version }) => {
-      const reusable = theirs.find(({ labels }) => sameJson(labels, { [scene.settings.versionLabel]: version }));
+  address(state) {
+    const theirs = usersSubsets(surroundingsOf(state));
+    const backends = state.knownVersions.map(({ name: version }) => {
+      const reusable = theirs.find(({ labels }) => sameJson(labels, { [state.settings.versionLabel]: version }));
       return { version, name: reusable?.name ?? subsetName(version, (name) => theirs.some((s) => s.name === name)) };
     });
     const aliases = theirs.flatMap((subset) => {
-      const version = versionSelectedBy(subset, scene);
+      const version = versionSelectedBy(subset, state);
       return version === undefined ? [] : [{ version, name: subset.name }];
     });
     const known = [...theirs, ...backends].map(({ name }) => name);
     return {
       backends,
-      aliases: [...aliases, ...undefinedSubsets(scene, known)],
-      plain: [fullHost(scene.name, scene.namespace, scene.settings)],
+      aliases: [...aliases, ...undefinedSubsets(state, known)],
+      plain: [fullHost(state.name, state.namespace, state.settings)],
     };
   },
 
-  build(scene, backends) {
+  build(state, backends) {
     if (backends.length === 0) return [];
-    const { merged, hidden } = surroundingsOf(scene);
-    const ours = backends.map((backend) => ({ name: backend.name, labels: podsOf(backend, scene.settings) }));
+    const { merged, hidden } = surroundingsOf(state);
+    const ours = backends.map((backend) => ({ name: backend.name, labels: podsOf(backend, state.settings) }));
     const rule: DestinationRule = {
-      apiVersion: servedVersionOf(scene, DESTINATION_RULES),
+      apiVersion: servedVersionOf(state, DESTINATION_RULES),
       kind: DESTINATION_RULES.kind,
-      metadata: { name: routeName(scene.name), namespace: scene.namespace },
+      metadata: { name: routeName(state.name), namespace: state.namespace },
       spec: {
-        host: scene.name,
+        host: state.name,
         exportTo: merged[0]?.spec?.exportTo,
         trafficPolicy: hidden?.spec?.trafficPolicy,
         subsets: uniqueBy([...listOf(hidden?.spec?.subsets), ...ours], ({ name }) => name),
@@ -142,5 +147,5 @@ export const subsets: BackendFamily = {
     return [{ object: rule, holds: backends.map(({ name }) => name) }];
   },
 
-  namedBy: (route, scene) => (isKind(route, VIRTUAL_SERVICES) ? subsetsNamedBy(route as VirtualService, scene) : []),
+  namedBy: (route, state) => (isKind(route, VIRTUAL_SERVICES) ? subsetsNamedBy(route as VirtualService, state) : []),
 };

@@ -1,5 +1,5 @@
-import { EMPTY_RECORD } from '../../model/record.ts';
 import { RECORD_ANNOTATION } from '../../model/labels.ts';
+import { EMPTY_RECORD } from '../../model/record.ts';
 
 /** How CEL reads one API's routes. Each function takes the name of a variable and gives an expression. */
 export interface GuardSyntax {

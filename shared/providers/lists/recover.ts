@@ -1,6 +1,6 @@
 /** Works out the user's own rules from a route in any state: plain, as we wrote it, or edited since. */
 import { fingerprint, sameJson, uniqueBy } from '../../model/json.ts';
-import { type Edits, type Routing, type Slot, subjectOf } from '../../model/record.ts';
+import { type Edits, type Routing, type Slot, serviceIdOf } from '../../model/record.ts';
 import { aboveZero, sameShares } from '../../model/weights.ts';
 import { usersRules } from './added.ts';
 import type { Section } from './dialect.ts';
@@ -21,7 +21,7 @@ export interface UserRule<Rule> {
 }
 
 export function versionMark(routing: Routing, version: string): string {
-  return `${subjectOf(routing)}/${version}`;
+  return `${serviceIdOf(routing)}/${version}`;
 }
 
 function isInSlot(slot: Slot, routing: Routing): boolean {

@@ -1,25 +1,30 @@
 /** Hands a division to a relay, and reads a list that names relays as the user's own again. */
 import type { Relayed, Slot } from '../../model/record.ts';
 import { apportion } from '../../model/weights.ts';
+import type { RelayRequest } from './dialect.ts';
 import type { Job } from './entries.ts';
 import { type Division, destinationFor } from './expand.ts';
 
-export function throughRelay<Rule, D>(job: Job<Rule, D>, division: Division<D>, only?: string): Division<D> {
-  const { dialect, route } = job;
-  const { group, parts } = division;
+export function requestFor<Rule, D>(job: Job<Rule, D>, { group, parts }: Division<D>, only?: string): RelayRequest<D> {
   const { routing, isPlain } = group;
-  if (!dialect.relays) return division;
-  const members = group.members.map(({ destination }) => destination);
-  const relay = dialect.relays.standIn({
-    route,
+  return {
+    route: job.route,
     routing,
-    members,
+    members: group.members.map(({ destination }) => destination),
     isPlain,
     only,
-    parts: parts.map(({ destination, ratio }) => dialect.withWeight(destination, ratio)),
+    parts: parts.map(({ destination, ratio }) => job.dialect.withWeight(destination, ratio)),
     mirror: routing.mirror && destinationFor(job, group, routing.mirror.version),
-  });
-  return relay ? { group, parts: [{ destination: relay, ratio: 1 }], relayed: { relay, members } } : division;
+  };
+}
+
+export function throughRelay<Rule, D>(job: Job<Rule, D>, division: Division<D>, only?: string): Division<D> {
+  if (!job.dialect.relays) return division;
+  const request = requestFor(job, division, only);
+  const relay = job.dialect.relays.standIn(request);
+  return relay
+    ? { ...division, parts: [{ destination: relay, ratio: 1 }], relayed: { relay, members: request.members } }
+    : division;
 }
 
 /** `slots` come in order of trust: the user may have copied a relay from one rule into another. */

@@ -1,6 +1,6 @@
 /** Leaves things out, in turn, until a route is within its limits. The weights must go on whatever else does not. */
 import type { KubeObject } from '../../kube/objects.ts';
-import { type RouteRecord, type Routing, subjectOf } from '../../model/record.ts';
+import { type RouteRecord, type Routing, serviceIdOf } from '../../model/record.ts';
 import { RewriteError, type Rewritten } from '../provider.ts';
 import { withBoundedEffort } from './effort.ts';
 import type { Feature } from './rewrite-rule.ts';
@@ -89,9 +89,9 @@ function withRefusals(rewritten: Rewritten, routings: Routing[], without: Featur
     without
       .filter((feature) => routing[feature] && !routing.leave)
       .map((feature) => ({
-        service: subjectOf(routing),
+        service: serviceIdOf(routing),
         message: `spec.${feature} is left out: ${cause}. Remove a rule or stickiness, or divide the route`,
-        finding: { severity: 'Degraded' as const, reason: 'Unsupported' },
+        finding: { severity: 'Degraded', reason: 'Unsupported' } as const,
       })),
   );
   return { ...rewritten, omissions: [...rewritten.omissions, ...refusals] };
@@ -138,7 +138,7 @@ function withReserve(route: KubeObject, before: RouteRecord, rewritten: Rewritte
   const message = `${overflow(least)}, of which ${kibibytes(reserve)} must stay free for changes of weights. ${remedyFor(route)}`;
   if ((edits.slots?.length ?? 0) > (before.edits.slots?.length ?? 0)) throw new RewriteError(message);
   const finding = { severity: 'Warning', reason: 'RouteLimit' } as const;
-  const warnings = services.map((routing) => ({ service: subjectOf(routing), message, finding }));
+  const warnings = services.map((routing) => ({ service: serviceIdOf(routing), message, finding }));
   return { ...rewritten, omissions: [...rewritten.omissions, ...warnings] };
 }
 

@@ -1,6 +1,6 @@
 /** Applies the record to one of the user's rules: its destinations, its mirrors, and the rules that shadow it. */
-import { canonicalJson, fingerprint } from '../../model/json.ts';
-import { type Routing, type Slot, subjectOf } from '../../model/record.ts';
+import { canonicalJson, fingerprint, orNothing } from '../../model/json.ts';
+import { type Routing, type Slot, serviceIdOf } from '../../model/record.ts';
 import { stickyCookie } from '../../model/sticky.ts';
 import { everythingTo, totalOf } from '../../model/weights.ts';
 import type { Rewritten } from '../provider.ts';
@@ -77,7 +77,7 @@ function withMirrors<Rule, D>(work: Work<Rule, D>, rule: Rule, groups: Group<D>[
     const entry = mirrors.entry(destinationFor(work, group, routing.mirror.version), routing.mirror.percent);
     const mirrored = mirrors.add(result.rule, entry);
     if (typeof mirrored === 'string') {
-      work.ledger.omissions.push({ service: subjectOf(routing), message: `one rule is not mirrored: ${mirrored}` });
+      work.ledger.omissions.push({ service: serviceIdOf(routing), message: `one rule is not mirrored: ${mirrored}` });
     } else {
       result.rule = mirrored;
       result.entries.push(entry);
@@ -118,7 +118,7 @@ function shadowRules<Rule, D>(
     const narrowed = dialect.narrow?.(rule, match, { route, siblings, label, outranking }) ?? { rules: [] };
     const omit = (why: string): void =>
       void ledger.omissions.push({
-        service: subjectOf(routing),
+        service: serviceIdOf(routing),
         message: `${label} is left out of one rule: ${why}`,
       });
     if (narrowed.omission) omit(narrowed.omission);
@@ -180,7 +180,7 @@ export function rewriteRule<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>)
     if (entries.some((entry) => versionOf(entry) !== undefined)) ledger.pins.push(owner.key);
     return [...keptShadows, rule];
   }
-  for (const routing of owner.overridden) ledger.overridden.add(subjectOf(routing));
+  for (const routing of owner.overridden) ledger.overridden.add(serviceIdOf(routing));
   const divisions = divisionsOf(work, groups);
   const { list, scale } = expand(work, entries, divisions);
   const mirrored = withMirrors(work, rule, groups);
@@ -193,8 +193,4 @@ export function rewriteRule<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>)
     relayed: orNothing(divisions.flatMap(({ relayed }) => relayed ?? [])),
   });
   return [...keptShadows, ...shadows, dialect.withDestinations(mirrored.rule, list)];
-}
-
-export function orNothing<T>(items: T[]): T[] | undefined {
-  return items.length > 0 ? items : undefined;
 }

@@ -1,7 +1,7 @@
 /** `Provider.rewrite` for any dialect: recover the user's rules, then apply the record to them afresh. */
 import type { KubeObject } from '../../kube/objects.ts';
-import { canonicalJson, uniqueBy } from '../../model/json.ts';
-import { type RouteRecord, type Routing, subjectOf } from '../../model/record.ts';
+import { canonicalJson, orNothing, uniqueBy } from '../../model/json.ts';
+import { type RouteRecord, type Routing, serviceIdOf } from '../../model/record.ts';
 import type { Rewritten } from '../provider.ts';
 import { addedRuleMark } from './added.ts';
 import type { Dialect, Section } from './dialect.ts';
@@ -9,7 +9,7 @@ import { entriesOf, groupsOf, type Job } from './entries.ts';
 import { reinstatements } from './precedence.ts';
 import { recover, type UserRule } from './recover.ts';
 import { asMuchAsFits } from './retreat.ts';
-import { type Feature, type Ledger, orNothing, rewriteRule, routingsOf, type Work } from './rewrite-rule.ts';
+import { type Feature, type Ledger, rewriteRule, routingsOf, type Work } from './rewrite-rule.ts';
 import { NoRoom } from './room.ts';
 import { type Shadow, shadowsOf } from './shadows.ts';
 
@@ -41,7 +41,7 @@ function rewriteSection<Rule, D>(work: Work<Rule, D>): Rule[] {
   ledger.added.push(...[...work.copies, ...repeated].map((rule) => addedRuleMark(dialect, section.name, rule)));
   for (const { routing, label } of unresolved) {
     const message = `${label} also takes requests from another rule, whose pattern cannot be combined with it`;
-    ledger.omissions.push({ service: subjectOf(routing), message });
+    ledger.omissions.push({ service: serviceIdOf(routing), message });
   }
   const rules = [...repeated, ...blocks.flat()];
   if (rules.length > section.rules.length) {
@@ -55,7 +55,7 @@ function shadowsIn<Rule, D>(job: Job<Rule, D>, without: Feature[], ledger: Ledge
   const lacking = Object.fromEntries(without.map((feature) => [feature, undefined]));
   return new Map(
     job.routings.map((routing) => {
-      const omit = (message: string): void => void ledger.omissions.push({ service: subjectOf(routing), message });
+      const omit = (message: string): void => void ledger.omissions.push({ service: serviceIdOf(routing), message });
       return [routing, shadowsOf({ ...routing, ...lacking }, job.dialect, omit)];
     }),
   );

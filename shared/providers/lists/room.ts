@@ -2,7 +2,7 @@
 import type { KubeObject } from '../../kube/objects.ts';
 import { sameJson } from '../../model/json.ts';
 import { RECORD_ANNOTATION } from '../../model/labels.ts';
-import { type Edits, type RouteRecord, type Routing, readRecord } from '../../model/record.ts';
+import { type Edits, type RouteRecord, type Routing, readRecord, withChecksums } from '../../model/record.ts';
 import { sum } from '../../model/weights.ts';
 import { RewriteError } from '../provider.ts';
 
@@ -40,7 +40,7 @@ export function withoutAnnotations(route: KubeObject): KubeObject {
 
 /** The size of the route's annotations once it has this record. */
 export function annotationBytes(route: KubeObject, record: RouteRecord): number {
-  const all = { ...route.metadata.annotations, [RECORD_ANNOTATION]: JSON.stringify(record) };
+  const all = { ...route.metadata.annotations, [RECORD_ANNOTATION]: JSON.stringify(withChecksums(record)) };
   return sum(Object.entries(all).map(([key, value]) => Buffer.byteLength(`${key}${value}`)));
 }
 

@@ -1,7 +1,8 @@
 import type { KubeObject } from '../../kube/objects.ts';
 import { type RouteRecord, routingIn } from '../../model/record.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
 import { compareVersions } from '../../model/weights.ts';
-import type { Scene, Usage } from '../provider.ts';
+import type { Usage } from '../provider.ts';
 import type { Dialect } from './dialect.ts';
 import { entriesOf, groupsOf, ratiosOf, reaching, versionOf } from './entries.ts';
 import { recover } from './recover.ts';
@@ -13,10 +14,10 @@ export function listUsage<Rule, D>(
   dialect: Dialect<Rule, D>,
   route: KubeObject,
   record: RouteRecord,
-  scene: Scene,
+  state: ServiceState,
 ): ListUsage {
   const usage: ListUsage = { carries: false, splits: [], pins: [] };
-  const routing = routingIn(record, scene.namespace, scene.name);
+  const routing = routingIn(record, state.namespace, state.name);
   if (!routing) return usage;
   const job = { dialect, route, routings: record.services };
   const pins = new Set<string>();

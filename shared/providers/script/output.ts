@@ -1,18 +1,19 @@
 /** From a target's original and a routing to what the target should hold, by way of its script. */
+
 import { isJsonObject, sameJson } from '../../model/json.ts';
 import type { Routing } from '../../model/record.ts';
 import { formatWeights, sameShares, scaledTo } from '../../model/weights.ts';
 import { faultOf, isTwoWay, type TargetData } from '../../script/contract.ts';
-import type { ScriptFailure, ScriptJob, ScriptOutcome } from '../../script/job.ts';
+import type { ScriptFailure, ScriptJob, ScriptOutcome, ScriptOutcomes } from '../../script/job.ts';
+import { keyOf } from '../../script/job.ts';
 import type { Rewritten } from '../provider.ts';
 import { objFor, serviceOf, type TwoWay, twoWayOf } from './input.ts';
 import { repointed } from './mentions.ts';
 
-export type OutcomeOf = (job: ScriptJob) => ScriptOutcome;
-
 type Omission = Omit<Rewritten['omissions'][number], 'service'>;
 
-export type Output = { failure: ScriptFailure } | { data: TargetData; omissions: Omission[] };
+/** `pending` must be run, and its outcome supplied, before there is more to say. */
+export type Output = { pending: ScriptJob } | { failure: ScriptFailure } | { data: TargetData; omissions: Omission[] };
 
 const REASON_LENGTH = 200;
 
@@ -56,31 +57,53 @@ function dataIn({ value }: ScriptOutcome): TargetData {
   return { spec: spec ?? undefined, labels: labels ?? undefined, annotations: annotations ?? undefined };
 }
 
-export function outputOf(source: string, original: TargetData, routing: Routing, outcomeOf: OutcomeOf): Output {
+/** A Kruise step has matches or a weight, so its scripts may ignore the weight once there are matches. */
+function mayIgnoreWeight({ rules, canaryWeight }: TwoWay, outcome: ScriptOutcome): boolean {
+  return rules.length > 0 && canaryWeight > 0 && isTwoWay(outcome) && (outcome.read?.includes('matches') ?? false);
+}
+
+interface Run {
+  source: string;
+  original: TargetData;
+  routing: Routing;
+  outcomes: ScriptOutcomes;
+}
+
+/** What a script that knows only a stable and a canary comes to, once its destinations name their versions' Services. */
+function twoWayOutput({ source, original, routing, outcomes }: Run, twoWay: TwoWay, outcome: ScriptOutcome): Output {
+  if (mayIgnoreWeight(twoWay, outcome)) {
+    const job = { source, obj: objFor(original, routing, { ...twoWay, canaryWeight: 0 }) };
+    const weightless = outcomes.get(keyOf(job));
+    if (!weightless) return { pending: job };
+    if (weightless.failure?.transient) return { failure: weightless.failure };
+    if (sameJson(weightless.value, outcome.value)) {
+      const output = outputOf(source, original, { ...routing, rules: undefined }, outcomes);
+      const omission = unsupported('spec.rules is left out: given matches, the script ignores the weights');
+      return 'data' in output ? { ...output, omissions: [...output.omissions, omission] } : output;
+    }
+  }
+  const data = dataIn(outcome);
+  const [stable, canary] = [serviceOf(routing, twoWay.stable), serviceOf(routing, twoWay.canary)];
+  const names = { namespace: routing.namespace, plain: routing.service, stable, canary };
+  const omissions = [
+    ...omissionsOf(routing, twoWay, outcome),
+    ...weightOmissions(routing, twoWay, sameJson(data, original)),
+  ];
+  return { data: repointed(data, original, names), omissions };
+}
+
+export function outputOf(source: string, original: TargetData, routing: Routing, outcomes: ScriptOutcomes): Output {
   const twoWay = twoWayOf(routing);
-  const obj = objFor(original, routing, twoWay);
-  const outcome = outcomeOf({ source, obj });
-  const failure = faultOf(obj, outcome);
+  const job = { source, obj: objFor(original, routing, twoWay) };
+  const outcome = outcomes.get(keyOf(job));
+  if (!outcome) return { pending: job };
+  const failure = faultOf(job.obj, outcome);
   if (failure) return { failure };
   const data = dataIn(outcome);
   if (original.spec !== undefined && data.spec === undefined) {
     return { failure: { message: 'it returned no spec, which would empty the target. End with: return obj.data' } };
   }
-  const omissions = omissionsOf(routing, twoWay, outcome);
-  if (!twoWay || !(isTwoWay(outcome) || outcome.read?.includes('canaryService'))) return { data, omissions };
-
-  // A Kruise step has matches or a weight, so its scripts may ignore the weight once there are matches.
-  if (twoWay.rules.length > 0 && twoWay.canaryWeight > 0 && isTwoWay(outcome) && outcome.read?.includes('matches')) {
-    const weightless = outcomeOf({ source, obj: objFor(original, routing, { ...twoWay, canaryWeight: 0 }) });
-    if (weightless.failure?.transient) return { failure: weightless.failure };
-    if (sameJson(weightless.value, outcome.value)) {
-      const output = outputOf(source, original, { ...routing, rules: undefined }, outcomeOf);
-      const omission = unsupported('spec.rules is left out: given matches, the script ignores the weights');
-      return 'data' in output ? { ...output, omissions: [...output.omissions, omission] } : output;
-    }
-  }
-  const [stable, canary] = [serviceOf(routing, twoWay.stable), serviceOf(routing, twoWay.canary)];
-  const names = { namespace: routing.namespace, plain: routing.service, stable, canary };
-  const more = weightOmissions(routing, twoWay, sameJson(data, original));
-  return { data: repointed(data, original, names), omissions: [...omissions, ...more] };
+  return twoWay && (isTwoWay(outcome) || outcome.read?.includes('canaryService'))
+    ? twoWayOutput({ source, original, routing, outcomes }, twoWay, outcome)
+    : { data, omissions: omissionsOf(routing, twoWay, outcome) };
 }

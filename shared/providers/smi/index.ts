@@ -2,21 +2,21 @@ import type { KubeObject } from '../../kube/objects.ts';
 import { sameJson } from '../../model/json.ts';
 import { routeName } from '../../model/names.ts';
 import type { RouteRecord, Routing } from '../../model/record.ts';
+import { protocolOf } from '../../model/services.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
 import { aboveZero } from '../../model/weights.ts';
-import { protocolOf } from '../../model/workloads.ts';
+import { type Links, serviceKey } from '../links.ts';
 import { listOf } from '../lists/dialect.ts';
 import { entriesOf, ratiosOf } from '../lists/entries.ts';
 import { stripsWeights } from '../lists/guard.ts';
 import { rewriteLists } from '../lists/rewrite.ts';
 import { isUsed, listUsage } from '../lists/usage.ts';
 import {
-  type Links,
-  type Need,
+  type PlainRoute,
   type Provider,
   type Rewritten,
-  type Scene,
+  type RouteRequest,
   servedVersionOf,
-  serviceKey,
   type Usage,
 } from '../provider.ts';
 import { versionServices } from '../version-services.ts';
@@ -50,23 +50,18 @@ function links(route: KubeObject): Links {
   return { keys: names.flatMap((name) => (name === undefined ? [] : [serviceKey(namespace, name)])) };
 }
 
-function inspect(route: KubeObject, record: RouteRecord, scene: Scene): Usage | undefined {
-  const usage = listUsage(smiDialect, inWholeNumbers(route), record, scene);
+function inspect(route: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
+  const usage = listUsage(smiDialect, inWholeNumbers(route), record, state);
   // One with `matches` leaves all other requests to the root Service, so those still need a TrafficSplit.
   const isClaim =
-    route.metadata.namespace === scene.namespace &&
-    rootOf(route) === scene.name &&
+    route.metadata.namespace === state.namespace &&
+    rootOf(route) === state.name &&
     !(route as TrafficSplit).spec?.matches?.length;
   if (!isUsed(usage) && !isClaim) return undefined;
   return {
     ...usage,
     callers: ['mesh'],
     claims: isClaim ? 'all' : undefined,
-    unsupported: {
-      rules: 'smi cannot match requests and keep the weights for the rest',
-      mirror: 'smi cannot mirror',
-      sticky: 'smi cannot keep a client on a version',
-    },
   };
 }
 
@@ -102,33 +97,41 @@ function rewrite(route: KubeObject, record: RouteRecord): Rewritten {
 }
 
 /** A TrafficSplit has no ports, so one covers them all; and a root can have only one, so `spec.expose` alters it. */
-function generate(scene: Scene, { meshPorts, exposePort }: Need): TrafficSplit[] {
-  const { rootHost = scene.name, gateways = [] } = (exposePort && scene.spec.expose) || {};
+function generate(state: ServiceState, { meshPorts, exposePort }: RouteRequest): PlainRoute[] {
+  const { rootHost = state.name, gateways = [] } = (exposePort && state.spec.expose) || {};
   const isWanted = meshPorts.some((port) => protocolOf(port) !== 'udp');
-  if (!isWanted && serviceNameOf(rootHost, scene.namespace) === scene.name) return [];
+  if (!isWanted && serviceNameOf(rootHost, state.namespace) === state.name) return [];
   const annotations = gateways.length > 0 ? { [GATEWAYS_ANNOTATION]: JSON.stringify(gateways) } : undefined;
-  return [
-    {
-      apiVersion: servedVersionOf(scene, TRAFFIC_SPLITS),
-      kind: TRAFFIC_SPLITS.kind,
-      metadata: { name: routeName(scene.name), namespace: scene.namespace, annotations },
-      spec: { service: rootHost, backends: [{ service: scene.name, weight: 100 }] },
-    },
-  ];
+  const route: TrafficSplit = {
+    apiVersion: servedVersionOf(state, TRAFFIC_SPLITS),
+    kind: TRAFFIC_SPLITS.kind,
+    metadata: { name: routeName(state.name), namespace: state.namespace, annotations },
+    spec: { service: rootHost, backends: [{ service: state.name, weight: 100 }] },
+  };
+  return [{ route, coversMesh: isWanted, exposes: rootHost !== state.name || gateways.length > 0 }];
 }
 
 export const smi: Provider = {
   name: 'smi',
-  isMesh: true,
+  capabilities: {
+    isMesh: true,
+    unsupported: {
+      rules: 'smi cannot match requests and keep the weights for the rest',
+      mirror: 'smi cannot mirror',
+      sticky: 'smi cannot keep a client on a version',
+    },
+    admission: {
+      stripsWeights: stripsWeights({
+        rules: (object) => `[${object}.?spec.orValue({})]`,
+        match: (spec) => `${spec}.?service`,
+        destinations: (spec) => `${spec}.?backends.orValue([])`,
+        name: (backend) => `${backend}.?service.orValue('').split('.')[0]`,
+        details: (backend) => [`${backend}.?weight`],
+      }),
+    },
+  },
   kinds: [TRAFFIC_SPLITS],
   routeKinds: [TRAFFIC_SPLITS],
-  stripsWeights: stripsWeights({
-    rules: (object) => `[${object}.?spec.orValue({})]`,
-    match: (spec) => `${spec}.?service`,
-    destinations: (spec) => `${spec}.?backends.orValue([])`,
-    name: (backend) => `${backend}.?service.orValue('').split('.')[0]`,
-    details: (backend) => [`${backend}.?weight`],
-  }),
   backends: versionServices,
   links,
   inspect,

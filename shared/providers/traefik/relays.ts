@@ -17,6 +17,11 @@ function relayName(routing: Routing, members: Member[], purpose: string): string
   return routeName(routing.service, fingerprint([routing.namespace, shapes, purpose], HASH_LENGTH));
 }
 
+/** A relay's name has a hash where a generated route's has a port or a word. */
+export function isRelayName(name: string): boolean {
+  return /\.[0-9a-f]{8}-trafficsplit$/.test(name);
+}
+
 function traefikService({ namespace }: Routing, name: string, spec: Route['spec']): Route {
   const apiVersion = apiVersionOf({ group: TRAEFIK_SERVICES.group, version: TRAEFIK_SERVICES.versions[0] ?? '' });
   return { apiVersion, kind: TRAEFIK_SERVICES.kind, metadata: { name, namespace }, spec };

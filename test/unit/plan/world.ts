@@ -5,9 +5,9 @@
 import { ApiError } from '../../../shared/kube/api.ts';
 import type { KubeObject, Resource } from '../../../shared/kube/objects.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../../../shared/model/settings.ts';
-import { Contests } from '../../../shared/reconcile/contests.ts';
 import { type Reconciled, reconcile } from '../../../shared/reconcile/reconcile.ts';
 import { MemorySource, type Source } from '../../../shared/reconcile/source.ts';
+import { WriteBackoff } from '../../../shared/reconcile/write-backoff.ts';
 import { scriptsIn } from '../../../shared/script/catalog.ts';
 import { admitRoute } from '../../../webhook/admission/routes.ts';
 import { withDefaults } from '../../contract/meshes/gateway-api.ts';
@@ -191,7 +191,7 @@ export class World {
   }
 
   /** One run of the controller. The clock stands still. */
-  step(source: Source = this.source(), contests = new Contests()): Promise<Reconciled> {
+  step(source: Source = this.source(), backoff = new WriteBackoff()): Promise<Reconciled> {
     const api = memoryApi({
       objects: this.#objects,
       allow: (attempt) => this.beforeWrite(attempt),
@@ -199,7 +199,7 @@ export class World {
       delete: (object) => this.#commit(object, { isDeleted: true, isOurs: true }),
     });
     const viaAdmission = this.hasAdmission;
-    return reconcile({ api, source, contests, call: {}, viaAdmission, now: () => this.now });
+    return reconcile({ api, source, backoff, call: {}, viaAdmission, now: () => this.now });
   }
 
   /** Runs the controller for every Service until the routes are as wanted. */

@@ -1,6 +1,5 @@
 /** Scripts and routings that the script tests share. */
 import { readFileSync } from 'node:fs';
-import { OutcomeNeeded } from '../../../shared/providers/provider.ts';
 import { outputOf } from '../../../shared/providers/script/output.ts';
 import { keyOf } from '../../../shared/script/job.ts';
 import { ScriptPool } from '../../../shared/script/pool.ts';
@@ -39,17 +38,9 @@ const pool = new ScriptPool();
 
 export async function output(source, data, wanted) {
   const outcomes = new Map();
-  const outcomeOf = (job) => {
-    if (outcomes.has(keyOf(job))) return outcomes.get(keyOf(job));
-    throw new OutcomeNeeded(job);
-  };
   for (;;) {
-    try {
-      const result = outputOf(source, data, wanted, outcomeOf);
-      return 'failure' in result ? result : { ...result, omissions: result.omissions.map(({ message }) => message) };
-    } catch (error) {
-      if (!(error instanceof OutcomeNeeded)) throw error;
-      outcomes.set(keyOf(error.job), await pool.run(error.job));
-    }
+    const result = outputOf(source, data, wanted, outcomes);
+    if ('pending' in result) outcomes.set(keyOf(result.pending), await pool.run(result.pending));
+    else return 'failure' in result ? result : { ...result, omissions: result.omissions.map(({ message }) => message) };
   }
 }

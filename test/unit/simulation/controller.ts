@@ -1,11 +1,12 @@
 /** The product's `reconcile`, run as a controller whose cache lags, which crashes, and whose writes may be refused. */
 import { ApiError } from '../../../shared/kube/api.ts';
 import type { KubeObject } from '../../../shared/kube/objects.ts';
-import type { Snapshot } from '../../../shared/plan/snapshot.ts';
+import type { Snapshot } from '../../../shared/model/snapshot.ts';
+import type { Feedback } from '../../../shared/plan/index.ts';
 import type { Observations } from '../../../shared/ramp/types.ts';
-import { Contests } from '../../../shared/reconcile/contests.ts';
 import type { Reconciled } from '../../../shared/reconcile/reconcile.ts';
 import type { Source } from '../../../shared/reconcile/source.ts';
+import { WriteBackoff } from '../../../shared/reconcile/write-backoff.ts';
 import { type Attempt, keyOf } from '../plan/memory-api.ts';
 import type { Stored, World } from '../plan/world.ts';
 
@@ -47,7 +48,11 @@ class LaggingSource implements Source {
   }
 
   snapshot(): Snapshot {
-    return { ...this.#memory.snapshot(), observations: this.observations };
+    return this.#memory.snapshot();
+  }
+
+  feedback(): Feedback {
+    return { observations: this.observations };
   }
 
   remember(object: KubeObject): void {
@@ -71,7 +76,7 @@ export class Controller {
   refusal?: Refusal;
   readonly #world: World;
   #source: LaggingSource;
-  #contests = new Contests();
+  #backoff = new WriteBackoff();
 
   constructor(world: World) {
     this.#world = world;
@@ -80,7 +85,7 @@ export class Controller {
 
   restart(): void {
     this.#source = new LaggingSource(this.#world);
-    this.#contests = new Contests();
+    this.#backoff = new WriteBackoff();
   }
 
   isRefusedNow(failure: string): boolean {
@@ -100,7 +105,7 @@ export class Controller {
       if (this.refusal?.applies(attempt)) throw new ApiError(this.refusal.code, 'Refused', causeOf(this.refusal));
     };
     try {
-      const result = await this.#world.step(this.#source, this.#contests);
+      const result = await this.#world.step(this.#source, this.#backoff);
       if (writes <= crashAfter) return result;
     } catch (error) {
       if (!(error instanceof Crash)) throw error;

@@ -1,0 +1,150 @@
+/** Which routes to generate, and with which provider. */
+import { identityOf, type KubeObject } from '../../kube/objects.ts';
+import { describe, isOurs } from '../../model/ownership.ts';
+import { blankRecord, withRouting } from '../../model/record.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
+import type { Finding, ProviderName } from '../../model/split.ts';
+import type { PlainRoute, Usage } from '../../providers/provider.ts';
+import type { PlanContext } from '../observe/context.ts';
+import { hiddenRoutes, isAdopted, type ProviderRoutes } from '../observe/routes.ts';
+import { nameTaken, storedAs } from '../our-objects.ts';
+import { exposureOf } from './expose.ts';
+import { unlistedFindings } from './unlisted.ts';
+
+export interface GeneratedRoute {
+  /** As a user would write it, naming the plain Service. */
+  plain: KubeObject;
+  live: KubeObject | undefined;
+  usage: Usage | undefined;
+  /** It is wanted no longer, and goes on following the split only until what replaces it is written. */
+  isOutgoing?: boolean;
+}
+
+export interface GeneratedRoutes {
+  byProvider: Map<ProviderRoutes, GeneratedRoute[]>;
+  /** Why in-cluster callers have no route, if they have none. */
+  uncovered?: string;
+  findings: Finding[];
+}
+
+function isMesh({ provider }: ProviderRoutes): boolean {
+  return provider.capabilities.isMesh;
+}
+
+function chosenProviders({ state, providers }: PlanContext): ProviderName[] {
+  if (state.spec.providers?.length) return state.spec.providers;
+  if (state.settings.provider) return [state.settings.provider];
+  const meshes = providers.filter(isMesh);
+  // Another mesh's CRDs may arrive later. That is no reason to withdraw a route that carries traffic.
+  const inUse = meshes.filter(({ generated }) => generated.length > 0);
+  const candidates = inUse.length > 0 ? inUse : meshes;
+  return candidates.length === 1 ? candidates.map(({ provider }) => provider.name) : [];
+}
+
+function whyUncovered({ state, providers }: PlanContext, chosen: ProviderName[]): string {
+  const meshes = providers.filter(isMesh).map(({ provider }) => provider.name);
+  const isGateway = (name: ProviderName): boolean =>
+    providers.some((one) => one.provider.name === name && !isMesh(one));
+  if (chosen.length > 0 && chosen.every(isGateway)) return `they do not go through ${chosen.join(' or ')}`;
+  if (chosen.length > 0) return `${chosen.join(' and ')} generated none for the Service's ports`;
+  if (meshes.length === 0) return 'no mesh is installed';
+  return `the installed CRDs (${meshes.join(', ')}) do not show which mesh runs. Name one in spec.providers of Split ${state.name}, or with "install --provider"`;
+}
+
+function generatedRoute(
+  state: ServiceState,
+  { provider, addressing }: ProviderRoutes,
+  plain: KubeObject,
+): GeneratedRoute {
+  const live = storedAs(plain, state);
+  const routing = { ...addressing, namespace: state.namespace, service: state.name, weights: [] };
+  // What a gateway has said of the stored route holds for its next form too.
+  const reported = { ...plain, metadata: live?.metadata ?? plain.metadata, status: live?.status };
+  const usage =
+    live && !isOurs(live, state) ? undefined : provider.inspect(reported, withRouting(blankRecord(), routing), state);
+  return { plain, live, usage };
+}
+
+/** Why a route that is wanted cannot be made. */
+function obstaclesTo({ plain, live, usage }: GeneratedRoute, state: ServiceState, provider: ProviderName): Finding[] {
+  if (live) return isOurs(live, state) ? [] : [nameTaken(live, state, provider)];
+  const message = `${describe(plain, state)} is not generated: ${usage?.obstacle}.`;
+  return usage?.obstacle ? [{ severity: 'Degraded', reason: 'NotGenerated', message, provider }] : [];
+}
+
+/** The plain forms of our stored routes that are not among `wanted`. */
+function outgoingRoutes(state: ServiceState, found: ProviderRoutes, wanted: GeneratedRoute[]): GeneratedRoute[] {
+  const unwanted = found.generated.filter((route) => !wanted.some(({ live }) => live === route));
+  if (unwanted.length === 0) return [];
+  const everything = {
+    isChosen: true,
+    hasAdopted: false,
+    meshPorts: state.service?.spec?.ports ?? [],
+    exposePort: exposureOf(state).port,
+  };
+  return found.provider
+    .generate(state, everything)
+    .filter(({ route }) => unwanted.some((live) => identityOf(live) === identityOf(route)))
+    .map(({ route }) => ({ ...generatedRoute(state, found, route), isOutgoing: true }));
+}
+
+function routesOf(
+  { state, providers }: PlanContext,
+  found: ProviderRoutes,
+  plain: PlainRoute[],
+): { routes: GeneratedRoute[]; findings: Finding[] } {
+  const hidden = hiddenRoutes(state, providers);
+  const mayHaveRival = found.isPartial || hidden.some(({ callers }) => callers.includes('mesh'));
+  const all = plain.map(({ route }) => generatedRoute(state, found, route));
+  const judged = all
+    .filter(({ live }) => live || !mayHaveRival)
+    .map((route) => ({ route, obstacles: obstaclesTo(route, state, found.provider.name) }));
+  const routes = judged.filter(({ obstacles }) => obstacles.length === 0).map(({ route }) => route);
+
+  const hasNoRoute = providers.every((one) => one.generated.length === 0 && one.users.every(({ role }) => !role));
+  const isUsed = all.length > 0 || found.users.some(({ role }) => role) || (hasNoRoute && found.isPartial);
+  const unlisted = unlistedFindings(found, { hidden, isUsed, isWaiting: judged.length < all.length });
+  return {
+    routes: [...routes, ...outgoingRoutes(state, found, routes)],
+    findings: [...judged.flatMap(({ obstacles }) => obstacles), ...unlisted],
+  };
+}
+
+function choiceFindings({ state, providers }: PlanContext, chosen: ProviderName[], plain: PlainRoute[]): Finding[] {
+  const missing = chosen
+    .filter((name) => !providers.some(({ provider }) => provider.name === name))
+    .map((name): Finding => {
+      const message = `Provider ${name} is not installed: the cluster serves none of its kinds. Install its CRDs, or choose another.`;
+      return { severity: 'Degraded', reason: 'ProviderMissing', message, provider: name };
+    });
+  if (!state.spec.expose || plain.some(({ exposes }) => exposes)) return missing;
+  const why =
+    exposureOf(state).fault ??
+    'no chosen provider can use it. Name one in spec.providers, and give hosts with gateways or entry points';
+  return [
+    ...missing,
+    { severity: 'Degraded', reason: 'ExposeRefused', message: `spec.expose is not carried out: ${why}.` },
+  ];
+}
+
+export function planGeneratedRoutes(context: PlanContext): GeneratedRoutes {
+  const { state, providers } = context;
+  const chosen = chosenProviders(context);
+  const claims = providers.flatMap(({ users }) => users.flatMap(({ usage }) => [usage.claims ?? []].flat()));
+  const open = (state.service?.spec?.ports ?? []).filter(
+    ({ port }) => !claims.includes('all') && !claims.includes(port),
+  );
+  const each = providers.map((found) => {
+    const isChosen = chosen.includes(found.provider.name);
+    const wanted = isChosen ? { meshPorts: open, exposePort: exposureOf(state).port } : { meshPorts: [] };
+    const plain = found.provider.generate(state, { isChosen, hasAdopted: found.users.some(isAdopted), ...wanted });
+    return { found, plain, ...routesOf(context, found, plain) };
+  });
+  const plain = each.flatMap((one) => one.plain);
+  return {
+    byProvider: new Map(each.map(({ found, routes }) => [found, routes])),
+    uncovered:
+      open.length === 0 || plain.some(({ coversMesh }) => coversMesh) ? undefined : whyUncovered(context, chosen),
+    findings: [...choiceFindings(context, chosen, plain), ...each.flatMap(({ findings }) => findings)],
+  };
+}

@@ -1,0 +1,127 @@
+/** The second stage: from the Split to what its routes should say. */
+
+import { orNothing } from '../../model/json.ts';
+import type { Routing } from '../../model/record.ts';
+import { inMatchOrder, ruleFault } from '../../model/rules.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
+import type { Decisions } from '../../model/spec.ts';
+import type { Finding, Split } from '../../model/split.ts';
+import { wantedIn } from '../../model/status-weights.ts';
+import type { Weights } from '../../model/weights.ts';
+import { isReady, replacedBy, type Version } from '../../workloads/versions.ts';
+import { currentWeights, type PlanContext } from '../observe/context.ts';
+import { whyUnready } from '../observe/readiness.ts';
+import { copyOf, rememberedDecisions } from '../restore.ts';
+import { adoptionFindings, wasAdopted } from './adoption.ts';
+import { type Effective, effectiveWeights } from './effective.ts';
+import { isStillBridged, throughBridges } from './handover.ts';
+import { type InitialWeights, initialWeights } from './initial.ts';
+import { type WantedWithRamp, withRamp } from './ramp.ts';
+import { followPods, oldPodFindings } from './relabel.ts';
+import { wantedWeights } from './wanted.ts';
+
+/** A routing, short of the parts that differ by provider. */
+export type DesiredRouting = Pick<Routing, 'weights' | 'rules' | 'mirror' | 'sticky' | 'split' | 'source'>;
+
+/** What the routes should say, and what they need to know if they cannot say all of it yet. */
+export interface RoutingGoal {
+  routing: DesiredRouting;
+  /** The routing as it would be if these versions were unready. */
+  without(versions: string[]): DesiredRouting;
+  /** Requests to the version fail, or are about to. */
+  isFailing(version: string): boolean;
+}
+
+export interface Desired {
+  wanted: WantedWithRamp;
+  /** For the status. */
+  restored?: true;
+  /** Versions with weight that cannot serve it. */
+  unable: string[];
+  /** Undefined while no weights have been chosen, or first adoption is not safe: the routes stay untouched. */
+  goal?: RoutingGoal;
+  findings: Finding[];
+}
+
+/** Rules and a mirror take part only while they are sound and their version can serve. */
+function featuresOf(
+  state: ServiceState,
+  versions: Version[],
+): { features: Omit<DesiredRouting, 'weights'>; findings: Finding[] } {
+  const { spec } = state;
+  const findings: Finding[] = [];
+  const canServe = (what: string, name: string): boolean => {
+    if (isReady(name, versions)) return true;
+    const message = `${what} is left out while version ${name} ${whyUnready(state, name)}.`;
+    findings.push({ severity: 'Degraded', reason: 'TargetUnready', message });
+    return false;
+  };
+  const rules = inMatchOrder(spec.rules ?? []).filter((rule) => {
+    const fault = ruleFault(rule);
+    if (fault)
+      findings.push({
+        severity: 'Degraded',
+        reason: 'InvalidRule',
+        message: `Rule ${rule.name} is left out: ${fault}.`,
+      });
+    return !fault && canServe(`Rule ${rule.name}`, rule.version);
+  });
+  const mirror = spec.mirror && canServe('The mirror', spec.mirror.version) ? spec.mirror : undefined;
+  return { features: { rules: orNothing(rules), mirror, sticky: spec.sticky }, findings };
+}
+
+function goalOf(
+  state: ServiceState,
+  split: Split,
+  weights: Weights,
+  decisions: Decisions,
+): { goal: RoutingGoal; effective: Effective; findings: Finding[] } {
+  const { handovers = [] } = decisions;
+  const { uid, generation } = split.metadata;
+  const wanted = followPods(weights, handovers, state.versions);
+  const reached = throughBridges(state.versions, handovers);
+  const copy = { split: copyOf(split, decisions, state), source: { uid, generation } };
+  const planWithout = (absent: string[]): { routing: DesiredRouting; effective: Effective; findings: Finding[] } => {
+    const unready = (versions: Version[]): Version[] =>
+      versions.map((one) => (absent.includes(one.name) ? { ...one, ready: 0 } : one));
+    const effective = effectiveWeights(state, wanted, unready(reached));
+    const { features, findings } = featuresOf(state, unready(state.versions));
+    return { routing: { weights: effective.weights, ...features, ...copy }, effective, findings };
+  };
+  const { routing, effective, findings } = planWithout([]);
+  const isFailing = (name: string): boolean =>
+    !reached.some((one) => one.name === name && one.ready > 0 && !replacedBy(one)) && !isStillBridged(state, name);
+  return { goal: { routing, without: (absent) => planWithout(absent).routing, isFailing }, effective, findings };
+}
+
+/** For a spec without weights: what has been wanted so far, else the initial ones. */
+function fallbackOf(context: PlanContext, { spec, status }: Split): InitialWeights {
+  if (spec.weights) return {};
+  const weights = wasAdopted(context.state) ? (wantedIn(status) ?? currentWeights(context.state)) : undefined;
+  return weights ? { weights } : initialWeights(context);
+}
+
+export function planWeights(context: PlanContext, split: Split): Desired {
+  const { state } = context;
+  const fallback = fallbackOf(context, split);
+  const { decisions, restored } = rememberedDecisions(state, split);
+  const wanted = withRamp(context, split, wantedWeights(context, decisions, fallback.weights));
+  if (!wanted.weights) {
+    const findings = [
+      ...(fallback.finding ? [fallback.finding] : []),
+      ...adoptionFindings(state, undefined),
+      ...wanted.findings,
+    ];
+    return { wanted, restored, unable: [], findings };
+  }
+  const { goal, effective, findings: aboutFeatures } = goalOf(state, split, wanted.weights, wanted.decisions);
+  const adoption = adoptionFindings(state, effective);
+  const isHeld = adoption.some(({ severity }) => severity === 'Pending');
+  const findings = [
+    ...adoption,
+    ...(isHeld ? [] : aboutFeatures),
+    ...oldPodFindings(state, wanted.weights),
+    ...wanted.findings,
+  ];
+  return { wanted, restored, unable: effective.unable, goal: isHeld ? undefined : goal, findings };
+}

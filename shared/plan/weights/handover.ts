@@ -1,0 +1,167 @@
+/**
+ * Carries a workload's share across a relabel. Its old pods may all be gone before any proxy has heard of the new
+ * label, so the old label's backend is first widened into a bridge, which selects old and new pods alike:
+ *
+ *   before      v1 selects {serviceVersion: v1}    the route says v1=100
+ *   bridged     v1 selects {track: web}            the route says v1=100, and reaches every ready pod
+ *   afterwards  v3 selects {serviceVersion: v3}    the route follows the ready pods by their label, up to v3=100
+ */
+
+import { controllerOf, type Labels } from '../../kube/objects.ts';
+import { uniqueBy } from '../../model/json.ts';
+import { isOurs } from '../../model/ownership.ts';
+import { labelOf, selects } from '../../model/selectors.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
+import type { Handover } from '../../model/spec.ts';
+import { stampsOf } from '../../model/stamps.ts';
+import { earliest } from '../../model/time.ts';
+import { FULL, scaledTo, totalOf, type Weights, weightOf } from '../../model/weights.ts';
+import { labelsOfPods } from '../../workloads/registry.ts';
+import { isReady, type Version } from '../../workloads/versions.ts';
+import { hasFailed } from '../change.ts';
+import { currentWeights, type PlanContext } from '../observe/context.ts';
+import { readySince } from '../observe/readiness.ts';
+import { isAdopted } from '../observe/routes.ts';
+import { areOldPodsDone, hasOldPods, type Relabel, type Rollout, rolloutOf } from './relabel.ts';
+
+type Bridge = NonNullable<Handover['bridge']>;
+
+/** What all the workload's pods have in common. Undefined if that would select another workload too. */
+function sharedLabels(state: ServiceState, { workload, podGroups }: Rollout, earlier?: Labels): Labels | undefined {
+  const all = [...podGroups.map(({ labels }) => labels), ...(earlier ? [earlier] : [])];
+  const isShared = ([key, value]: [string, string]): boolean => all.every((labels) => labelOf(labels, key) === value);
+  const shared = Object.fromEntries(Object.entries(workload.podLabels).filter(isShared));
+  const others = [...state.workloads, ...state.pods].filter(
+    (other) => other.metadata.uid !== workload.uid && controllerOf(other)?.uid !== workload.uid,
+  );
+  return others.some((other) => selects(shared, labelsOfPods(other))) ? undefined : shared;
+}
+
+/** No other workload has this label, so its backend may be widened. */
+function isOnlyOf({ workload }: Rollout, label: string, { versions }: ServiceState): boolean {
+  const { workloads = [], podGroups = [] } = versions.find(({ name }) => name === label) ?? {};
+  return [...workloads, ...podGroups.map(({ owner }) => owner)].every((one) => one === workload);
+}
+
+/** A backend of the user's is never written, and one of ours may have been refused. */
+function isWritable({ state, providers, feedback }: PlanContext, version: string): boolean {
+  const isUsers = providers
+    .filter(({ users, generated }) => generated.length > 0 || users.some(isAdopted))
+    .some(({ addressing }) => addressing.aliases?.some((alias) => alias.version === version && !alias.gone));
+  const refused = state.objects.filter((object) => hasFailed(object, feedback.failures)).flatMap(stampsOf);
+  return !isUsers && !refused.some((stamp) => stamp.version === version);
+}
+
+export interface HandoverInput {
+  earlier: Handover[];
+  /** The relabels just noticed, each with the weights that name its old label. */
+  begun: { relabel: Relabel; weights: Weights }[];
+  /** The wanted weights, once the new labels have inherited. */
+  weights: Weights;
+  /** How long a bridge stays after the new label's first ready pod. */
+  waitMs: number;
+}
+
+/** `from` is the old label of a handover that is just beginning, if the routes name it. */
+type Candidate = Handover & { from?: string };
+
+/** The bridge that a handover should have now, and when time alone will end it. */
+function bridgeOf(
+  context: PlanContext,
+  rollout: Rollout,
+  { bridge, from }: Candidate,
+  waitMs: number,
+): { bridge?: Bridge; endsAt?: number } {
+  const { state, now } = context;
+  const version = bridge?.version ?? from;
+  if (version === undefined || !(bridge || hasOldPods(rollout))) return {};
+  // After an undo the bridge is the new label's own backend, whose endpoints have spread already.
+  const wait = version === rollout.target ? 0 : waitMs;
+  const endsAt = isReady(rollout.target, state.versions)
+    ? (readySince(context, rollout.target) ?? -Infinity) + wait
+    : Infinity;
+  const isPossible = endsAt > now && isOnlyOf(rollout, version, state) && isWritable(context, version);
+  return isPossible ? withLabels(version, sharedLabels(state, rollout, bridge?.labels), endsAt) : {};
+}
+
+function withLabels(version: string, labels: Labels | undefined, endsAt: number): ReturnType<typeof bridgeOf> {
+  return labels ? { bridge: { version, labels }, endsAt: endsAt === Infinity ? undefined : endsAt } : {};
+}
+
+/** Someone has since given an old label weight of its own, and that must reach its own pods alone. */
+function isOverruled(state: ServiceState, rollout: Rollout, { bridge }: Handover, weights: Weights): boolean {
+  return [...rollout.ready, ...(bridge ? [bridge] : [])].some(
+    ({ version }) => version !== rollout.target && weightOf(weights, version) > 0 && isOnlyOf(rollout, version, state),
+  );
+}
+
+/** The handovers that are under way. */
+export function handoversOf(
+  context: PlanContext,
+  { earlier, begun, weights, waitMs }: HandoverInput,
+): { handovers: Handover[]; wakeAt?: number } {
+  const { state } = context;
+  const started = begun.map(
+    ({ relabel: { workload, from }, weights: before }): Candidate => ({
+      deployment: workload.name,
+      weight: weightOf(scaledTo(before, FULL), from),
+      bridge: earlier.find(({ deployment }) => deployment === workload.name)?.bridge,
+      from: weightOf(currentWeights(state) ?? [], from) > 0 ? from : undefined,
+    }),
+  );
+  const kept = uniqueBy<Candidate>([...started, ...earlier], ({ deployment }) => deployment).flatMap((candidate) => {
+    const { deployment, weight } = candidate;
+    const rollout = rolloutOf(deployment, state.versions);
+    if (!rollout || isOverruled(state, rollout, candidate, weights)) return [];
+    const { bridge, endsAt } =
+      weightOf(weights, rollout.target) > 0 ? bridgeOf(context, rollout, candidate, waitMs) : {};
+    return bridge || hasOldPods(rollout) ? [{ handover: { deployment, weight, bridge }, endsAt }] : [];
+  });
+  return { handovers: kept.map(({ handover }) => handover), wakeAt: earliest(kept.map(({ endsAt }) => endsAt)) };
+}
+
+/**
+ * The labels that each widened backend selects, by its version. Besides the bridges that carry a share, an old label is
+ * widened when its last pods are next to go, for a proxy that has not caught up with the route.
+ */
+export function widenedBackends(state: ServiceState, handovers: Handover[]): Map<string, Labels> {
+  const bridges = handovers.flatMap(({ deployment, bridge }): Bridge[] => {
+    const rollout = rolloutOf(deployment, state.versions);
+    if (bridge || !rollout) return bridge ? [bridge] : [];
+    const { replicas, surge, unavailable } = rollout.workload;
+    const isLastStep = replicas - unavailable <= surge + unavailable || areOldPodsDone(rollout);
+    const labels = isLastStep ? sharedLabels(state, rollout) : undefined;
+    const old = state.versions.filter(({ name }) => name !== rollout.target && isOnlyOf(rollout, name, state));
+    return labels ? old.map(({ name }) => ({ version: name, labels })) : [];
+  });
+  return new Map(bridges.map(({ version, labels }) => [version, labels]));
+}
+
+/** The versions as routes reach them: through a bridge, a label has all of its workload's ready pods. */
+export function throughBridges(versions: Version[], handovers: Handover[]): Version[] {
+  return handovers.reduce((reached, { deployment, bridge }) => {
+    const rollout = bridge && rolloutOf(deployment, versions);
+    if (!rollout) return reached;
+    const { workload, podGroups, ready } = rollout;
+    const bridged = {
+      name: bridge.version,
+      workloads: [workload],
+      podGroups,
+      podLabels: [],
+      ready: totalOf(ready),
+      replicas: workload.replicas,
+    };
+    return [...reached.filter(({ name }) => name !== bridge.version), bridged];
+  }, versions);
+}
+
+/** A backend stays widened for a while after its handover, and answers as long as it selects pods that stay. */
+export function isStillBridged(state: ServiceState, version: string): boolean {
+  const staying = state.versions
+    .filter(({ workloads }) => workloads.length > 0)
+    .flatMap(({ podGroups }) => podGroups.filter(({ ready }) => ready > 0));
+  return state.objects
+    .filter((object) => isOurs(object, state))
+    .flatMap(stampsOf)
+    .some((stamp) => stamp.version === version && staying.some(({ labels }) => selects(stamp.bridge, labels)));
+}

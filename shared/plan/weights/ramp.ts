@@ -1,0 +1,108 @@
+/** Where a ramp meets the plan: it is told what the status knows, and its weights become the settled ones. */
+
+import { settle } from '../../model/settled.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
+import type { RampRun, SplitSpec } from '../../model/spec.ts';
+import { carriesSplit, deliberateState, type Finding, type Split, type SplitStatus } from '../../model/split.ts';
+import { wantedIn } from '../../model/status-weights.ts';
+import { earliest, notAfter } from '../../model/time.ts';
+import { aboveZero, sameShares, type Weight, type Weights } from '../../model/weights.ts';
+import { rampNews } from '../../ramp/news.ts';
+import { isActive, isOutstanding, overloadWarning } from '../../ramp/spec.ts';
+import { advanceRamp, type RampInput } from '../../ramp/step.ts';
+import type { RampProgress } from '../../ramp/types.ts';
+import type { Version } from '../../workloads/versions.ts';
+import type { PlanContext } from '../observe/context.ts';
+import type { HistoryNote, Wanted } from './wanted.ts';
+
+export interface WantedWithRamp extends Wanted {
+  /** What changes too often for the routes' records. */
+  live: Pick<SplitStatus, 'rampProgress' | 'measured'>;
+  findings: Finding[];
+}
+
+function obstacleIn({ phase = 'Pending', routes = [] }: SplitStatus): string | undefined {
+  if (phase === 'Pending' || phase === 'Failed') return `the Split to leave ${phase}`;
+  return routes.some(carriesSplit) ? undefined : 'a route to carry the split';
+}
+
+/** The status is written after the routes, so what it says of them has happened. */
+function isRouted(status: SplitStatus, weights: Weights | undefined): boolean {
+  const isApplied = status.conditions?.some((one) => one.type === 'Applied' && one.status === 'True') ?? false;
+  return isApplied && weights !== undefined && sameShares(wantedIn(status) ?? [], weights);
+}
+
+function notesOf(
+  spec: SplitSpec,
+  earlier: RampRun | undefined,
+  run: RampRun | undefined,
+  from: Weights,
+  to: Weights,
+): HistoryNote[] {
+  return rampNews(earlier, run).map(({ reason, message }) => {
+    const isEnd = ['RampCompleted', 'RampRolledBack', 'RampAborted'].includes(reason);
+    const hasMoved = isEnd || reason === 'RampStep' || reason === 'RampFailed';
+    const after = hasMoved || (reason === 'RampPaused' && run?.step) ? to : from;
+    const before = hasMoved ? from : after;
+    return { type: 'ramp', summary: message, before, after, state: isEnd ? deliberateState(to, spec) : undefined };
+  });
+}
+
+function withoutFutureTimes(progress: RampProgress, now: number): RampProgress {
+  const [startedAt, checkedAt, noDataSince] = [progress.startedAt, progress.checkedAt, progress.noDataSince].map(
+    (time) => notAfter(time, now),
+  );
+  return { ...progress, startedAt, checkedAt, noDataSince };
+}
+
+/**
+ * Whether removing the ramp should put the spec's weights in force, as reverting the commit that added it means to.
+ * After a ramp that moved nothing, the settled weights may be a relabel's, and the spec's would name a version that is gone.
+ */
+function endsWithRamp(spec: SplitSpec, run: RampRun | undefined, versions: Version[]): boolean {
+  if (!spec.ramp || !run || isOutstanding(spec, run)) return false;
+  const exists = ({ version }: Weight): boolean =>
+    versions.some(({ name, workloads }) => name === version && workloads.length > 0);
+  return run.phase === 'Completed' || aboveZero(spec.weights ?? []).every(exists);
+}
+
+function overloadFindings({ spec, versions }: ServiceState, run: RampRun | undefined): Finding[] {
+  const message = spec.ramp && run && isActive(run) && overloadWarning(spec.ramp, run.origin, versions);
+  return message ? [{ severity: 'Warning', reason: 'RampOverload', message }] : [];
+}
+
+function rampInput(
+  { state, feedback, now }: PlanContext,
+  status: SplitStatus,
+  { decisions, weights }: Wanted,
+): RampInput {
+  return {
+    spec: state.spec,
+    decisions,
+    weights,
+    versions: state.versions.map(({ name, ready }) => ({ name, state: ready > 0 ? 'Ready' : 'Unready' })),
+    reading: feedback.observations?.reading,
+    progress: status.rampProgress && withoutFutureTimes(status.rampProgress, now),
+    obstacle: obstacleIn(status),
+    applied: isRouted(status, weights),
+  };
+}
+
+/** `wanted.decisions.ramp` is the stored run. */
+export function withRamp(context: PlanContext, { spec, status = {} }: Split, wanted: Wanted): WantedWithRamp {
+  const { state, feedback, now } = context;
+  const { decisions, weights: before = [] } = wanted;
+  const { measured = status.measured } = feedback.observations ?? {};
+  const { run, progress, weights, wakeAt } = advanceRamp(rampInput(context, status, wanted), now);
+  const settled = weights ? settle(spec, [...weights]) : decisions.settled;
+  const untilRampRemoved = endsWithRamp(spec, run, state.versions) || undefined;
+  return {
+    weights: weights ?? wanted.weights,
+    asked: wanted.asked,
+    decisions: { ...decisions, ramp: run, settled: settled && { ...settled, untilRampRemoved } },
+    notes: [...wanted.notes, ...notesOf(spec, decisions.ramp, run, before, weights ?? before)],
+    wakeAt: earliest([wakeAt, wanted.wakeAt]),
+    live: { rampProgress: progress, measured: measured ?? undefined },
+    findings: overloadFindings(state, run),
+  };
+}

@@ -1,0 +1,93 @@
+/** Spaces out the attempts at a write that the API server refuses, or that something keeps undoing. */
+
+import type { ApiError } from '../kube/api.ts';
+import { identityOf } from '../kube/objects.ts';
+import { fingerprint, sameJson } from '../model/json.ts';
+import { readRecord } from '../model/record.ts';
+import { type Change, objectOf } from '../plan/index.ts';
+
+const FREE_REPEATS = 4;
+const FIRST_DELAY_MS = 1000;
+const LONGEST_DELAY_MS = 60_000;
+/** A write that has stood this long was not contested. */
+const MEMORY_MS = 2 * LONGEST_DELAY_MS;
+
+/** The same for two attempts at one outcome, although the stamps on a backend differ each time it is made. */
+function outcomeOf(change: Change): string {
+  const { spec, metadata } = objectOf(change);
+  const isMetadataOnly = change.after !== undefined && sameJson(change.before?.spec, spec);
+  return fingerprint([change.action, spec, isMetadataOnly ? [metadata.labels, metadata.annotations] : undefined]);
+}
+
+/** The first retry is quick, since a refusal may be that of an API server which has only just started. */
+const FIRST_RETRY_MS = 250;
+const RETRY_FACTOR = 4;
+/** A server's own fault (5xx) passes by itself. A refusal lasts until a person acts. */
+const LONGEST_RETRY_MS = { fault: 4000, refusal: 30_000 };
+
+const REVERTED =
+  'something keeps reverting our change, so we try less and less often. Find the other writer in its managedFields.';
+
+/** Differs once we want something else, or someone has changed the object or the Split, and any of those may be the cure. */
+function attemptOf(change: Change, generation: number | undefined): string {
+  const object = objectOf(change);
+  return fingerprint([
+    generation,
+    change.action,
+    object.spec,
+    readRecord(object)?.services,
+    change.before?.metadata.resourceVersion,
+  ]);
+}
+
+export interface Hold {
+  cause: string;
+  until: number;
+}
+
+/** Entries are in the order of their last use. */
+function forgetOld(entries: Map<string, { at: number }>, now: number): void {
+  for (const [identity, { at }] of entries) {
+    if (at > now - MEMORY_MS) break;
+    entries.delete(identity);
+  }
+}
+
+export class WriteBackoff {
+  readonly #writes = new Map<string, { outcome: string; repeats: number; at: number }>();
+  readonly #refusals = new Map<string, Hold & { attempt: string; repeats: number; at: number }>();
+
+  /** Why the change must wait. A different outcome never does, so a shift or a failover is not held up. */
+  holdOn(change: Change, generation: number | undefined, now: number): Hold | undefined {
+    const identity = identityOf(objectOf(change));
+    const refusal = this.#refusals.get(identity);
+    if (refusal && refusal.until > now && refusal.attempt === attemptOf(change, generation)) return refusal;
+    const last = this.#writes.get(identity);
+    if (!last || last.repeats < FREE_REPEATS || last.outcome !== outcomeOf(change)) return undefined;
+    const until = last.at + Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** (last.repeats - FREE_REPEATS));
+    return until > now ? { cause: REVERTED, until } : undefined;
+  }
+
+  /** Gives the time of the next attempt. */
+  refuse(change: Change, generation: number | undefined, { status, message }: ApiError, now: number): number {
+    forgetOld(this.#refusals, now);
+    const [identity, attempt] = [identityOf(objectOf(change)), attemptOf(change, generation)];
+    const last = this.#refusals.get(identity);
+    const repeats = last?.attempt === attempt ? last.repeats + 1 : 0;
+    const longest = LONGEST_RETRY_MS[status >= 500 ? 'fault' : 'refusal'];
+    const until = now + Math.min(longest, FIRST_RETRY_MS * RETRY_FACTOR ** repeats);
+    this.#refusals.delete(identity);
+    this.#refusals.set(identity, { attempt, repeats, at: now, cause: message, until });
+    return until;
+  }
+
+  record(change: Change, now: number): void {
+    forgetOld(this.#writes, now);
+    this.#refusals.delete(identityOf(objectOf(change)));
+    if (change.action === 'status') return;
+    const [identity, outcome] = [identityOf(objectOf(change)), outcomeOf(change)];
+    const last = this.#writes.get(identity);
+    this.#writes.delete(identity);
+    this.#writes.set(identity, { outcome, repeats: last?.outcome === outcome ? last.repeats + 1 : 1, at: now });
+  }
+}

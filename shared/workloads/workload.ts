@@ -1,0 +1,64 @@
+/** What runs a version's pods. Each kind is read through a `WorkloadKind`, so nothing else knows its shape. */
+import { controllerOf, type KubeObject, type Labels, type ObjectMeta, type Resource } from '../kube/objects.ts';
+
+export type Pod = KubeObject<unknown, { phase?: string; conditions?: { type: string; status: string }[] }>;
+
+/** In pods: how far a rolling update may go above and below the workload's replicas. */
+export interface RolloutLimits {
+  surge: number;
+  unavailable: number;
+}
+
+export interface Workload extends RolloutLimits {
+  kind: string;
+  name: string;
+  uid?: string;
+  /** Its own labels, among which the version's opts it in. */
+  labels: Labels;
+  /** Those of its present pod template. */
+  podLabels: Labels;
+  replicas: number;
+  /** Why Kubernetes cannot create its pods, in its own words. */
+  podFailure?: string;
+}
+
+/** The pods that were made from one template. Those that are about to be stopped are in no group. */
+export interface PodGroup {
+  labels: Labels;
+  replicas: number;
+  ready: number;
+  owner?: Workload;
+}
+
+export interface WorkloadKind {
+  /** The kind that users label, then any others that tell of its pods. */
+  resources: readonly [Resource, ...Resource[]];
+  /** The labels of the pods that an object of `resources` makes. */
+  podLabelsOf(object: KubeObject): Labels;
+  /** Keeps what `read` needs. Undefined for an object that can play no part. */
+  trim(object: KubeObject, versionLabel: string): KubeObject | undefined;
+  /** `objects` are of `resources`, oldest first, and so is the result. A workload that is being deleted is left out. */
+  read(objects: KubeObject[]): { workloads: Workload[]; podGroups: PodGroup[] };
+  /** Whether a pod group counts this pod, so that the pod itself need not be kept. */
+  counts(pod: Pod): boolean;
+  owns(workload: Workload, pod: Pod): boolean;
+}
+
+export function isPodReady({ status }: Pod): boolean {
+  return status?.conditions?.some((one) => one.type === 'Ready' && one.status === 'True') ?? false;
+}
+
+/** Without `resourceVersion`: we never write a workload, and two trimmed copies that read the same are the same. */
+export function trimmedMetadata(object: KubeObject, labels: Labels | undefined): ObjectMeta {
+  const { name, namespace, uid, creationTimestamp, deletionTimestamp } = object.metadata;
+  const controller = controllerOf(object);
+  return {
+    name,
+    namespace,
+    uid,
+    creationTimestamp,
+    deletionTimestamp,
+    labels,
+    ownerReferences: controller && [controller],
+  };
+}
