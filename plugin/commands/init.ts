@@ -2,8 +2,8 @@ import { type Command, Option } from 'commander';
 import { withChangeOptions } from '../change/change.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
+import type { InitOptions } from '../init/init.ts';
 import { once, serviceArgument } from '../input/arguments.ts';
-import type { InitOptions } from '../joining/init.ts';
 
 export function registerInit(program: Command, context: Context): void {
   const command = program
@@ -33,6 +33,6 @@ export function registerInit(program: Command, context: Context): void {
       ),
     )
     .action(async (service: string, options: InitOptions) => {
-      await (await import('../joining/init.ts')).init(context, service, options);
+      await (await import('../init/init.ts')).init(context, service, options);
     });
 }

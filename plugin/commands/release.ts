@@ -3,7 +3,7 @@ import { withChangeOptions } from '../change/change.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import { serviceArgument } from '../input/arguments.ts';
-import type { ReleaseOptions } from '../leaving/release.ts';
+import type { ReleaseOptions } from '../release/release.ts';
 
 export function registerRelease(program: Command, context: Context): void {
   const command = program
@@ -25,6 +25,6 @@ export function registerRelease(program: Command, context: Context): void {
       ),
     )
     .action(async (service: string, options: ReleaseOptions) => {
-      await (await import('../leaving/release.ts')).release(context, service, options);
+      await (await import('../release/release.ts')).release(context, service, options);
     });
 }

@@ -3,7 +3,7 @@ import { parseDuration } from '../../shared/model/duration.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import { withDryRun } from '../input/dry-run.ts';
-import type { UninstallOptions } from '../leaving/uninstall.ts';
+import type { UninstallOptions } from '../release/uninstall.ts';
 
 export function registerUninstall(program: Command, context: Context): void {
   const command = program
@@ -30,6 +30,6 @@ export function registerUninstall(program: Command, context: Context): void {
       ),
     )
     .action(async (options: UninstallOptions) => {
-      await (await import('../leaving/uninstall.ts')).uninstall(context, options);
+      await (await import('../release/uninstall.ts')).uninstall(context, options);
     });
 }

@@ -15,7 +15,7 @@ import { versionsOf } from '../../shared/workloads/versions.ts';
 import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
 import { PROGRAM_NAME } from '../help.ts';
-import { withOwnLabels } from '../joining/labelling.ts';
+import { withOwnLabels } from '../init/labelling.ts';
 import { ifAllowed, listSplits, requireNamespace, requireService } from '../split/read.ts';
 import { isObserved } from '../split/state.ts';
 import { whyUnread } from '../split/unreadable.ts';

@@ -10,7 +10,7 @@ import type { Preview } from '../../shared/reconcile/preview.ts';
 import { type Deployment, liveDeployments, podLabelsOf } from '../../shared/workloads/deployment.ts';
 import { isOptedIn } from '../../shared/workloads/versions.ts';
 import { PROGRAM_NAME } from '../help.ts';
-import { suggestedFlags } from '../joining/labelling.ts';
+import { suggestedFlags } from '../init/labelling.ts';
 import { isObserved } from '../split/state.ts';
 import { type Check, failed, ok, type Verdict, warning } from './check.ts';
 import { SEE_SERVER } from './installation.ts';

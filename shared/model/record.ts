@@ -47,7 +47,7 @@ const routingSchema = object({
   rules: v.optional(rulesSchema),
   mirror: v.optional(mirrorSchema),
   sticky: v.optional(stickySchema),
-  /** The relays that exist and have settled; see `Provider.relays`. */
+  /** The companions that exist and have settled; see `Provider.companions`. */
   relays: v.optional(texts),
   /** Hand edits to the weights are left alone. */
   suspended: flag,
@@ -147,7 +147,7 @@ export type Slot = v.InferInput<typeof slotFields>;
 export type Kept = v.InferInput<typeof original>;
 export type Edits = v.InferInput<typeof edits>;
 
-/** A relay that a list names, and the user's destinations that it replaced. */
+/** A companion that a list names, and the user's destinations that it replaced. */
 export interface Relayed<Destination = unknown> {
   relay: Destination;
   members: Destination[];

@@ -6,7 +6,7 @@ import { labels, object, readJsonItems, time, version } from './schema.ts';
 
 const stamp = object({
   name: v.string(),
-  /** Empty for a relay. */
+  /** Empty for a companion. */
   version,
   of: v.optional(v.string()),
   madeAt: time,

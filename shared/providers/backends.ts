@@ -31,7 +31,7 @@ export interface BackendFamily {
   address(state: ServiceState, variants?: string[]): Addressing;
   /** Our objects for these backends, without our labels. One that can no longer be built is left out, and kept as it is. */
   build(state: ServiceState, backends: OwnBackend[]): BackendObject[];
-  /** The backend names that a route or relay mentions anywhere, mirrors and pins included. */
+  /** The backend names that a route or companion mentions anywhere, mirrors and pins included. */
   namedBy(route: KubeObject, state: ServiceState): string[];
 }
 

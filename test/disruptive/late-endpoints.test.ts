@@ -12,7 +12,7 @@ import {
 
 /**
  * Starts `web` behind an HTTPRoute, with EndpointSlices that lag from then on, and gives steady requests to it. The delay
- * is more than Traefik's own throttling hides, and less than the settle time of 1 s.
+ * is more than Traefik's own throttling hides, and less than the propagation delay of 1 s.
  */
 async function underLoad(ns: TestNamespace, weights, deployments, delay = 500) {
   await ns.apply(split('web', weights), service('web'), httpRoute('web', ns.host), ...deployments);

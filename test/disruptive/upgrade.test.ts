@@ -31,7 +31,7 @@ const SHARES = {
 };
 const hostOf = (name: string) => `${name}.${namespace}.test`;
 
-/** Longer than a new backend's settle time and an unused one's drain time together. */
+/** Longer than a new backend's propagation delay and an unused one's drain time together. */
 const LATE_WRITES_MS = 3500;
 
 /** What a Split's status says that an upgrade must not change. */

@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { bucketsQuery, countsIn, quantileIn, requestsQuery, type Subject } from '../../shared/ramp/sources.ts';
 import type { MetricSource } from '../../shared/ramp/types.ts';
-import { Prometheus } from '../../webhook/monitor/prometheus.ts';
+import { Prometheus } from '../../webhook/analysis/prometheus.ts';
 import { startPrometheus } from '../sandbox/prometheus.ts';
 import { Workspace } from '../sandbox/workspace.ts';
 import { eventually, test } from '../support/cluster.ts';

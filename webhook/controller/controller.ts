@@ -10,7 +10,7 @@ import { gather, splitIn } from '../../shared/reconcile/gather.ts';
 import { reconcile } from '../../shared/reconcile/reconcile.ts';
 import type { Source } from '../../shared/reconcile/source.ts';
 import { WriteBackoff } from '../../shared/reconcile/write-backoff.ts';
-import type { Monitor } from '../monitor/monitor.ts';
+import type { Monitor } from '../analysis/monitor.ts';
 import type { Logger } from '../telemetry/logger.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { ClusterCache } from './cache.ts';

@@ -1,5 +1,5 @@
 import { sameJson } from '../../model/json.ts';
-import { backendName, type Dialect, listOf, reachByName, withField } from '../lists/dialect.ts';
+import { backendName, type Dialect, listOf, reachByName, withField } from '../weighted-rules/dialect.ts';
 import { EVERY_PATH, narrowRule } from './narrow.ts';
 import { overtakes } from './precedence.ts';
 import { type BackendRef, type Filter, isServiceBackend, type NamedValue, type Route, type Rule } from './shapes.ts';

@@ -3,8 +3,8 @@ import { routeName } from '../../model/names.ts';
 import { pathPrefixOf } from '../../model/rules.ts';
 import { protocolOf, type ServicePort } from '../../model/services.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import { withField } from '../lists/dialect.ts';
 import { type PlainRoute, type RouteRequest, servedVersionOf } from '../provider.ts';
+import { withField } from '../weighted-rules/dialect.ts';
 import { EVERY_PATH } from './narrow.ts';
 import { GROUP, GRPC_ROUTES, HTTP_ROUTES, type Reference, type Route } from './shapes.ts';
 

@@ -4,12 +4,12 @@ import { type RouteRecord, readRecord, routingIn } from '../../model/record.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Finding } from '../../model/split.ts';
 import { type Links, serviceKey } from '../links.ts';
-import { listOf } from '../lists/dialect.ts';
-import { stripsWeights } from '../lists/guard.ts';
-import { rewriteLists } from '../lists/rewrite.ts';
-import { isUsed, listUsage } from '../lists/usage.ts';
 import { type Provider, UNUSED, type Usage } from '../provider.ts';
 import { versionServices } from '../version-services.ts';
+import { listOf } from '../weighted-rules/dialect.ts';
+import { stripsWeights } from '../weighted-rules/guard.ts';
+import { rewriteWeightedRules } from '../weighted-rules/rewrite.ts';
+import { isUsed, usageOfRules } from '../weighted-rules/usage.ts';
 import { gatewayDialect } from './dialect.ts';
 import { generateRoutes } from './generate.ts';
 import {
@@ -151,7 +151,7 @@ function mirrorObstacle(hasGateway: boolean, controllers: string[]): string | un
 function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
   const route = object as Route;
   if (!isPermitted(route, state)) return { ...UNUSED, isForbidden: true };
-  const usage = listUsage(gatewayDialect, route, record, state);
+  const usage = usageOfRules(gatewayDialect, route, record, state);
   const claims = claimsOf(route, state);
   if (!isUsed(usage) && !claims) return undefined;
   const parents = listOf(route.spec?.parentRefs);
@@ -196,6 +196,6 @@ export const gatewayApi: Provider = {
   backends: versionServices,
   links,
   inspect,
-  rewrite: (route, record) => rewriteLists(gatewayDialect, route, record),
+  rewrite: (route, record) => rewriteWeightedRules(gatewayDialect, route, record),
   generate: generateRoutes,
 };

@@ -1,8 +1,8 @@
 /** Adds our conditions to an HTTPRoute or GRPCRoute rule, with the API server's defaults spelled out. */
 import { anchored, headerConditions, isUnderPrefix, pathPrefixOf } from '../../model/rules.ts';
 import type { Condition, Match } from '../../model/split.ts';
-import { listOf, type Narrowed, type NarrowingContext, withField } from '../lists/dialect.ts';
-import { bothOf, type Failure, isFailure, omissionAmong, textMatchOf, worstOf } from '../lists/text-match.ts';
+import { listOf, type Narrowed, type NarrowingContext, withField } from '../weighted-rules/dialect.ts';
+import { bothOf, type Failure, isFailure, omissionAmong, textMatchOf, worstOf } from '../weighted-rules/text-match.ts';
 import { type Filter, GRPC_ROUTES, type NamedValue, type RouteMatch, type Rule } from './shapes.ts';
 
 type Path = NonNullable<RouteMatch['path']>;

@@ -1,7 +1,7 @@
 /** Which of two rules Gateway API gives a request that both match. */
 import { isJsonObject } from '../../model/json.ts';
 import { isUnderPrefix } from '../../model/rules.ts';
-import { listOf, type Placed } from '../lists/dialect.ts';
+import { listOf, type Placed } from '../weighted-rules/dialect.ts';
 import { EVERY_PATH, matchesOf } from './narrow.ts';
 import type { RouteMatch, Rule } from './shapes.ts';
 

@@ -1,7 +1,7 @@
 import { isKind } from '../../kube/objects.ts';
 import { sameJson } from '../../model/json.ts';
 import type { Alias, Routing } from '../../model/record.ts';
-import { backendName, type Dialect, listOf, reachByName, withField } from '../lists/dialect.ts';
+import { backendName, type Dialect, listOf, reachByName, withField } from '../weighted-rules/dialect.ts';
 import { narrowRule } from './narrow.ts';
 import { type Origin, originsIn, originText, parseOrigin } from './origins.ts';
 import {

@@ -5,8 +5,8 @@ import { routeName } from '../../model/names.ts';
 import { isOurs, ourLabels } from '../../model/ownership.ts';
 import { labelOf } from '../../model/selectors.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import { listOf } from '../lists/dialect.ts';
 import { type PlainRoute, type RouteRequest, servedVersionOf } from '../provider.ts';
+import { listOf } from '../weighted-rules/dialect.ts';
 import {
   qualified,
   ROUTE_TABLES,

@@ -5,10 +5,10 @@ import type { RouteRecord } from '../../model/record.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Finding } from '../../model/split.ts';
 import { type Links, serviceKey } from '../links.ts';
-import { stripsWeights } from '../lists/guard.ts';
-import { rewriteLists } from '../lists/rewrite.ts';
-import { isUsed, listUsage } from '../lists/usage.ts';
 import type { Provider, Usage } from '../provider.ts';
+import { stripsWeights } from '../weighted-rules/guard.ts';
+import { rewriteWeightedRules } from '../weighted-rules/rewrite.ts';
+import { isUsed, usageOfRules } from '../weighted-rules/usage.ts';
 import { glooDialect } from './dialect.ts';
 import { generateTables, isDelegatedTo, ourTables } from './generate.ts';
 import {
@@ -59,7 +59,7 @@ function links(object: KubeObject): Links {
 }
 
 function inspect(route: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
-  const listed = listUsage(glooDialect, route, record, state);
+  const listed = usageOfRules(glooDialect, route, record, state);
   const named = targetsOf(route as Route).flatMap(({ upstream }) =>
     upstream ? [qualified(upstream, route.metadata.namespace)] : [],
   );
@@ -115,6 +115,6 @@ export const gloo: Provider = {
   backends: upstreams,
   links,
   inspect,
-  rewrite: (route, record) => rewriteLists(glooDialect, route, record),
+  rewrite: (route, record) => rewriteWeightedRules(glooDialect, route, record),
   generate: generateTables,
 };

@@ -1,7 +1,7 @@
 /** Adds our conditions to a Gloo route. A matcher's headers and parameters are lists that must all hold, so ours just join them. */
 import { escapeRegex, headerConditions, isUnderPrefix, pathPrefixOf } from '../../model/rules.ts';
 import type { Condition, Match } from '../../model/split.ts';
-import { listOf, type Narrowed, type NarrowingContext, withField } from '../lists/dialect.ts';
+import { listOf, type Narrowed, type NarrowingContext, withField } from '../weighted-rules/dialect.ts';
 import type { Matcher, Rule, ValueMatcher } from './shapes.ts';
 
 function valueMatcher({ name, value, regex }: Condition): ValueMatcher {

@@ -1,7 +1,7 @@
 /** Gloo Edge's kinds, as far as we read them. */
 import { isKind, type KindSpec, type KubeObject, type Labels } from '../../kube/objects.ts';
 import { readRecord } from '../../model/record.ts';
-import { listOf } from '../lists/dialect.ts';
+import { listOf } from '../weighted-rules/dialect.ts';
 
 const GATEWAY = { group: 'gateway.solo.io', versions: ['v1'] };
 export const ROUTE_TABLES: KindSpec = { ...GATEWAY, kind: 'RouteTable', plural: 'routetables' };

@@ -1,5 +1,5 @@
 import { sameJson } from '../../model/json.ts';
-import { backendName, type Dialect, listOf, reachByName, withField } from '../lists/dialect.ts';
+import { backendName, type Dialect, listOf, reachByName, withField } from '../weighted-rules/dialect.ts';
 import { narrowRule } from './narrow.ts';
 import { type Destination, type Rule, SECTIONS, type VirtualService } from './shapes.ts';
 

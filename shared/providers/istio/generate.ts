@@ -3,8 +3,8 @@ import { routeName } from '../../model/names.ts';
 import { pathPrefixOf } from '../../model/rules.ts';
 import { type PortProtocol, protocolOf, type ServicePort } from '../../model/services.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import { withField } from '../lists/dialect.ts';
 import { type PlainRoute, type RouteRequest, servedVersionOf } from '../provider.ts';
+import { withField } from '../weighted-rules/dialect.ts';
 import { type Destination, fullHost, type Rule, SECTIONS, VIRTUAL_SERVICES, type VirtualService } from './shapes.ts';
 import { subsetAudience } from './subsets.ts';
 

@@ -4,11 +4,11 @@ import type { Settings } from '../../model/settings.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Callers, Finding } from '../../model/split.ts';
 import { type Links, serviceKey } from '../links.ts';
-import { listOf } from '../lists/dialect.ts';
-import { stripsWeights } from '../lists/guard.ts';
-import { rewriteLists } from '../lists/rewrite.ts';
-import { isUsed, listUsage } from '../lists/usage.ts';
 import type { Provider, Usage } from '../provider.ts';
+import { listOf } from '../weighted-rules/dialect.ts';
+import { stripsWeights } from '../weighted-rules/guard.ts';
+import { rewriteWeightedRules } from '../weighted-rules/rewrite.ts';
+import { isUsed, usageOfRules } from '../weighted-rules/usage.ts';
 import { istioDialect } from './dialect.ts';
 import { generateVirtualServices } from './generate.ts';
 import {
@@ -91,7 +91,7 @@ function standsInForAll({ metadata, spec = {} }: VirtualService, state: ServiceS
 
 function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
   const route = object as VirtualService;
-  const usage = listUsage(istioDialect, route, record, state);
+  const usage = usageOfRules(istioDialect, route, record, state);
   const callers = callersOf(route, state);
   const host = fullHost(state.name, state.namespace, state.settings);
   // Sidecars use one VirtualService for a host and drop the rest, so any such route rules ours out.
@@ -160,6 +160,6 @@ export const istio: Provider = {
   sharedKeys: [WILDCARD_RULES_KEY],
   links,
   inspect,
-  rewrite: (route, record) => rewriteLists(istioDialect, route, record),
+  rewrite: (route, record) => rewriteWeightedRules(istioDialect, route, record),
   generate: generateVirtualServices,
 };

@@ -1,7 +1,7 @@
 /** Adds our conditions to a VirtualService rule. */
 import { headerConditions, pathPrefixOf } from '../../model/rules.ts';
 import type { Condition, Match } from '../../model/split.ts';
-import { listOf, type Narrowed, withField } from '../lists/dialect.ts';
+import { listOf, type Narrowed, withField } from '../weighted-rules/dialect.ts';
 import {
   bothOf,
   type Failure,
@@ -10,7 +10,7 @@ import {
   type TextMatch,
   textMatchOf,
   worstOf,
-} from '../lists/text-match.ts';
+} from '../weighted-rules/text-match.ts';
 import type { RequestMatch, Rule } from './shapes.ts';
 
 /** istiod refuses a longer one. */

@@ -1,8 +1,8 @@
 /** Istio's kinds, as far as we read them, and how it resolves a host. */
 import type { KindSpec, KubeObject, Labels } from '../../kube/objects.ts';
 import type { Settings } from '../../model/settings.ts';
-import { listOf } from '../lists/dialect.ts';
-import type { TextMatch } from '../lists/text-match.ts';
+import { listOf } from '../weighted-rules/dialect.ts';
+import type { TextMatch } from '../weighted-rules/text-match.ts';
 
 const NETWORKING = { group: 'networking.istio.io', versions: ['v1', 'v1beta1', 'v1alpha3'] };
 export const VIRTUAL_SERVICES: KindSpec = { ...NETWORKING, kind: 'VirtualService', plural: 'virtualservices' };

@@ -7,8 +7,8 @@ import type { Alias } from '../../model/record.ts';
 import { labelOf, selects } from '../../model/selectors.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import { type BackendFamily, podsOf } from '../backends.ts';
-import { listOf } from '../lists/dialect.ts';
 import { servedVersionOf } from '../provider.ts';
+import { listOf } from '../weighted-rules/dialect.ts';
 import {
   addressesOf,
   DESTINATION_RULES,

@@ -1,5 +1,5 @@
 import { isJsonObject } from '../../model/json.ts';
-import { backendName, type Dialect, listOf, reachByName, withField } from '../lists/dialect.ts';
+import { backendName, type Dialect, listOf, reachByName, withField } from '../weighted-rules/dialect.ts';
 import { type Backend, type Spec, serviceNameOf, type TrafficSplit } from './shapes.ts';
 
 /** The whole spec is the only rule. Its weights must have been through `withWholeWeights`. */

@@ -6,11 +6,6 @@ import { protocolOf } from '../../model/services.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import { aboveZero } from '../../model/weights.ts';
 import { type Links, serviceKey } from '../links.ts';
-import { listOf } from '../lists/dialect.ts';
-import { entriesOf, ratiosOf } from '../lists/entries.ts';
-import { stripsWeights } from '../lists/guard.ts';
-import { rewriteLists } from '../lists/rewrite.ts';
-import { isUsed, listUsage } from '../lists/usage.ts';
 import {
   type PlainRoute,
   type Provider,
@@ -20,6 +15,11 @@ import {
   type Usage,
 } from '../provider.ts';
 import { versionServices } from '../version-services.ts';
+import { listOf } from '../weighted-rules/dialect.ts';
+import { entriesOf, ratiosOf } from '../weighted-rules/entries.ts';
+import { stripsWeights } from '../weighted-rules/guard.ts';
+import { rewriteWeightedRules } from '../weighted-rules/rewrite.ts';
+import { isUsed, usageOfRules } from '../weighted-rules/usage.ts';
 import { smiDialect } from './dialect.ts';
 import { withWholeWeights } from './quantities.ts';
 import { type Backend, serviceNameOf, TRAFFIC_SPLITS, type TrafficSplit } from './shapes.ts';
@@ -51,7 +51,7 @@ function links(route: KubeObject): Links {
 }
 
 function inspect(route: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
-  const usage = listUsage(smiDialect, inWholeNumbers(route), record, state);
+  const usage = usageOfRules(smiDialect, inWholeNumbers(route), record, state);
   // One with `matches` leaves all other requests to the root Service, so those still need a TrafficSplit.
   const isClaim =
     route.metadata.namespace === state.namespace &&
@@ -83,7 +83,7 @@ function withinUsersBackends(routing: Routing, route: KubeObject, { edits }: Rou
 function rewrite(route: KubeObject, record: RouteRecord): Rewritten {
   const whole = inWholeNumbers(route);
   const services = record.services.map((routing) => withinUsersBackends(routing, route, record));
-  const result = rewriteLists(smiDialect, whole, { ...record, services });
+  const result = rewriteWeightedRules(smiDialect, whole, { ...record, services });
   const asSpelled = sameJson(whole.spec, route.spec) ? record.edits.spelled : backendsOf(route);
   if (result.record.edits.slots) {
     return { ...result, record: { ...result.record, edits: { ...result.record.edits, spelled: asSpelled } } };

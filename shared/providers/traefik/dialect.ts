@@ -1,9 +1,8 @@
 import { isKind } from '../../kube/objects.ts';
 import { fingerprint } from '../../model/json.ts';
 import type { Routing } from '../../model/record.ts';
-import { backendName, type Dialect, listOf, reachByName, withField } from '../lists/dialect.ts';
+import { backendName, type Dialect, listOf, reachByName, withField } from '../weighted-rules/dialect.ts';
 import { narrowRule } from './narrow.ts';
-import { membersOf, standIn } from './relays.ts';
 import {
   INGRESS_ROUTES,
   isService,
@@ -14,6 +13,7 @@ import {
   settingsOf,
   TRAEFIK_SERVICES,
 } from './shapes.ts';
+import { membersOf, standIn } from './weight-holders.ts';
 
 /** Tells apart entries that reach their pods in different ways. Undefined for one without settings. */
 export function variantOf(member: Member): string | undefined {
@@ -62,5 +62,5 @@ export const traefikDialect: Dialect<Rule, Member> = {
   withWeight: (member, weight) => withField(member, 'weight', weight),
 
   narrow: narrowRule,
-  relays: { standIn, membersOf },
+  companions: { standIn, membersOf },
 };

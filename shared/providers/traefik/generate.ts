@@ -8,8 +8,8 @@ import { escapeRegex, pathPrefixOf } from '../../model/rules.ts';
 import { protocolOf, type ServicePort } from '../../model/services.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Finding } from '../../model/split.ts';
-import { listOf } from '../lists/dialect.ts';
 import { type PlainRoute, type RouteRequest, servedVersionOf } from '../provider.ts';
+import { listOf } from '../weighted-rules/dialect.ts';
 import { matcher, underPrefix } from './narrow.ts';
 import { flatName, INGRESS_ROUTES, KINDS, type Route, TRAEFIK_SERVICES, traefikServicesNamedBy } from './shapes.ts';
 

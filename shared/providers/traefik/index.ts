@@ -12,17 +12,16 @@ import {
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Weights } from '../../model/weights.ts';
 import { type Links, serviceKey } from '../links.ts';
-import { companionRequests } from '../lists/companion-requests.ts';
-import { listOf } from '../lists/dialect.ts';
-import { entriesOf, ratiosOf } from '../lists/entries.ts';
-import { stripsWeights } from '../lists/guard.ts';
-import { rewriteLists } from '../lists/rewrite.ts';
-import { isUsed, listUsage } from '../lists/usage.ts';
 import type { Provider, Usage } from '../provider.ts';
 import { versionServices } from '../version-services.ts';
+import { companionRequests } from '../weighted-rules/companion-requests.ts';
+import { listOf } from '../weighted-rules/dialect.ts';
+import { entriesOf, ratiosOf } from '../weighted-rules/entries.ts';
+import { stripsWeights } from '../weighted-rules/guard.ts';
+import { rewriteWeightedRules } from '../weighted-rules/rewrite.ts';
+import { isUsed, usageOfRules } from '../weighted-rules/usage.ts';
 import { traefikDialect, variantOf } from './dialect.ts';
 import { generateRoutes, routesIn, unreferencedFindings } from './generate.ts';
-import { isRelayName, membersOf, relaysFor } from './relays.ts';
 import {
   allMembersOf,
   flatName,
@@ -36,6 +35,7 @@ import {
   traefikServicesNamedBy,
   unweightedMembersOf,
 } from './shapes.ts';
+import { isWeightHolderName, membersOf, weightHoldersFor } from './weight-holders.ts';
 
 function namersKey(name: string): string {
   return `traefik-service:${name}`;
@@ -81,33 +81,33 @@ function variants(state: ServiceState): string[] {
   return [...new Set(contested.flatMap((member) => variantOf(member) ?? []))].sort();
 }
 
-/** The references to our relays in the route's lists, each with its relay. */
-function relaysNamedBy(route: Route, state: ServiceState): { reference: Member; relay: Route }[] {
+/** The references to our weight holders in the route's lists, each with its weight holder. */
+function holdersNamedBy(route: Route, state: ServiceState): { reference: Member; holder: Route }[] {
   return rulesOf(route)
     .flatMap(({ services }) => listOf(services))
     .filter((member) => !isService(member) && (member.namespace ?? route.metadata.namespace) === state.namespace)
     .flatMap((reference) => {
-      const relay = relayCalled(reference.name, state);
-      return relay ? [{ reference, relay }] : [];
+      const holder = holderCalled(reference.name, state);
+      return holder ? [{ reference, holder }] : [];
     });
 }
 
-function relayCalled(name: string | undefined, state: ServiceState): Route | undefined {
+function holderCalled(name: string | undefined, state: ServiceState): Route | undefined {
   return routesIn(state).find(
     ({ metadata }) =>
       metadata.name === name &&
       metadata.namespace === state.namespace &&
       metadata.labels?.[SERVICE_LABEL] === state.name &&
-      isRelayName(metadata.name),
+      isWeightHolderName(metadata.name),
   );
 }
 
-/** What a route that was left with its relays, and has no record, adds to its usage. */
+/** What a route that was left with its weight holders, and has no record, adds to its usage. */
 function inherited(route: Route, routing: Routing, state: ServiceState): { splits: Weights[]; bypass?: string } {
-  const named = routingIn(readRecord(route), state.namespace, state.name) ? [] : relaysNamedBy(route, state);
+  const named = routingIn(readRecord(route), state.namespace, state.name) ? [] : holdersNamedBy(route, state);
   const lost = named.find(({ reference }) => !membersOf(reference, [], { route, routings: [routing] }));
-  const splits = named.map(({ relay }) => {
-    const weighted = relayCalled(relay.spec?.mirroring?.name, state) ?? relay;
+  const splits = named.map(({ holder }) => {
+    const weighted = holderCalled(holder.spec?.mirroring?.name, state) ?? holder;
     const job = { dialect: traefikDialect, route: weighted, routings: [routing] };
     return ratiosOf(entriesOf(job, listOf(weighted.spec?.weighted?.services)));
   });
@@ -132,7 +132,7 @@ function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): 
   const route = object as Route;
   const routing = routingIn(record, state.namespace, state.name);
   if (!routing) return undefined;
-  const listed = listUsage(traefikDialect, route, record, state);
+  const listed = usageOfRules(traefikDialect, route, record, state);
   const left = inherited(route, routing, state);
   const unweighted = unweightedMembersOf(route).some((member) => isPlain(member, route, state))
     ? 'it names the Service outside a weighted list. Put a weighted TraefikService between the two'
@@ -182,12 +182,13 @@ export const traefik: Provider = {
   routeKinds: KINDS,
   backends: versionServices,
   companions: {
-    isCompanion: ({ metadata }) => isRelayName(metadata.name),
-    wantedBy: (route, record, routing) => companionRequests(traefikDialect, route, record, routing).flatMap(relaysFor),
+    isCompanion: ({ metadata }) => isWeightHolderName(metadata.name),
+    wantedBy: (route, record, routing) =>
+      companionRequests(traefikDialect, route, record, routing).flatMap(weightHoldersFor),
     backendVariants: variants,
   },
   links,
   inspect,
-  rewrite: (route, record) => rewriteLists(traefikDialect, route, record),
+  rewrite: (route, record) => rewriteWeightedRules(traefikDialect, route, record),
   generate: generateRoutes,
 };

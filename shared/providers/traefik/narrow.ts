@@ -1,7 +1,7 @@
 /** Adds our conditions to an IngressRoute's rule text. */
 import { anchored, headerConditions, pathPrefixOf } from '../../model/rules.ts';
 import type { Condition, Match } from '../../model/split.ts';
-import type { Narrowed, NarrowingContext } from '../lists/dialect.ts';
+import type { Narrowed, NarrowingContext } from '../weighted-rules/dialect.ts';
 import type { Rule } from './shapes.ts';
 
 /** Traefik parses a rule as Go. A raw string cannot hold a backtick, and no Go source may hold a byte order mark. */
@@ -45,7 +45,7 @@ function between(rules: Rule[], above: number, upTo: number): Rule[] {
 const rivalsOf = new WeakMap<Rule[], Rule[]>();
 
 /**
- * An added route ranks exactly one above the route that it shadows, so it stays below every route that outranks that one
+ * An added route ranks exactly one above the route that it is a copy of, so it stays below every route that outranks that one
  * by more. List order means nothing to Traefik, so whatever must win at that same priority is excluded in the text.
  */
 export function narrowRule(rule: Rule, match: Match, { siblings, outranking }: NarrowingContext<Rule>): Narrowed<Rule> {

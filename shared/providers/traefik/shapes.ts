@@ -1,7 +1,7 @@
 /** Traefik's kinds, as far as we read them. */
 import { isKind, type KindSpec, type KubeObject } from '../../kube/objects.ts';
 import { isJsonObject, type JsonObject } from '../../model/json.ts';
-import { listOf } from '../lists/dialect.ts';
+import { listOf } from '../weighted-rules/dialect.ts';
 
 function kindOf(kind: string): KindSpec {
   return { group: 'traefik.io', kind, plural: `${kind.toLowerCase()}s`, versions: ['v1alpha1'] };

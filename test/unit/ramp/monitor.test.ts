@@ -9,9 +9,9 @@ import type { Split } from '../../../shared/model/split.ts';
 import { rampNews } from '../../../shared/ramp/news.ts';
 import { rampKey } from '../../../shared/ramp/spec.ts';
 import type { RampRun, RampSpec } from '../../../shared/ramp/types.ts';
-import { Notifier } from '../../../webhook/monitor/notifier.ts';
-import { Prometheus } from '../../../webhook/monitor/prometheus.ts';
-import { nextRound, takeReading } from '../../../webhook/monitor/round.ts';
+import { Notifier } from '../../../webhook/analysis/notifier.ts';
+import { Prometheus } from '../../../webhook/analysis/prometheus.ts';
+import { nextRound, takeReading } from '../../../webhook/analysis/round.ts';
 
 async function serve(answer: (response: ServerResponse, count: number) => unknown) {
   const requests: { url?: string; headers: IncomingHttpHeaders; body: string }[] = [];

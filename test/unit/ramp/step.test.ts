@@ -7,7 +7,7 @@ import { rampNews } from '../../../shared/ramp/news.ts';
 import { overloadWarning, parseSteps } from '../../../shared/ramp/spec.ts';
 import { advanceRamp } from '../../../shared/ramp/step.ts';
 import type { RampSpec, Reading, Verdict } from '../../../shared/ramp/types.ts';
-import { nextRound } from '../../../webhook/monitor/round.ts';
+import { nextRound } from '../../../webhook/analysis/round.ts';
 
 const weights = (shares: Record<string, number>) =>
   Object.entries(shares).map(([version, weight]) => ({ version, weight }));

@@ -1,4 +1,4 @@
-/** Judges when backends are named and removed. A proxy learns of a backend, and of a ready pod, up to the settle time late. */
+/** Judges when backends are named and removed. A proxy learns of a backend, and of a ready pod, up to the propagation delay late. */
 import { idOf } from '../../contract/meshes/mesh.ts';
 import { DRAIN_MS, SETTLE_MS, type Stored, type World } from '../plan/world.ts';
 import type { Tally } from './checks.ts';

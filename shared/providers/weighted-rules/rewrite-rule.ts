@@ -1,21 +1,21 @@
-/** Applies the record to one of the user's rules: its destinations, its mirrors, and the rules that shadow it. */
+/** Applies the record to one of the user's rules: its destinations, its mirrors, and the rules that we add above it. */
 import { canonicalJson, fingerprint, orNothing } from '../../model/json.ts';
 import { type Routing, type Slot, serviceIdOf } from '../../model/record.ts';
 import { stickyCookie } from '../../model/sticky.ts';
 import { everythingTo, totalOf } from '../../model/weights.ts';
-import type { Rewritten } from '../provider.ts';
+import type { Feature, Rewritten } from '../provider.ts';
+import { throughCompanion } from './companions.ts';
 import type { Section } from './dialect.ts';
 import { spend } from './effort.ts';
-import { type Entry, entriesOf, type Group, groupsOf, type Job, versionOf } from './entries.ts';
+import { type Entry, entriesOf, type Group, groupsOf, type RouteJob, versionOf } from './entries.ts';
 import { type Division, destinationFor, divide, expand, handBack } from './expand.ts';
 import type { Addition } from './precedence.ts';
 import { type UserRule, versionMark } from './recover.ts';
-import { throughRelay } from './relays.ts';
-import { bytesOf, ROUTE_BYTES, TooLarge } from './room.ts';
-import type { Shadow } from './shadows.ts';
+import { bytesOf, ROUTE_BYTES, TooLarge } from './size-limits.ts';
+import type { VersionMatch } from './version-matches.ts';
 
 /** What a rewrite gathers as it goes. */
-export interface Ledger {
+export interface RewriteLog {
   slots: Slot[];
   pins: string[];
   added: string[];
@@ -25,27 +25,25 @@ export interface Ledger {
   addedBytes: number;
 }
 
-export interface Work<Rule, D> extends Job<Rule, D> {
-  ledger: Ledger;
+export interface SectionRewrite<Rule, D> extends RouteJob<Rule, D> {
+  log: RewriteLog;
   section: Section<UserRule<Rule>>;
   additions: Addition<Rule>[];
   /** The rules added to the section. They are fingerprinted only once all are known to fit. */
   copies: Rule[];
   /** What the route has no room for. */
   without: Feature[];
-  shadows: Map<Routing, Shadow[]>;
+  versionMatches: Map<Routing, VersionMatch[]>;
   /** How many of the user's rules in the section have each match, as canonical JSON. */
   usersMatches: Map<string, number>;
 }
-
-export type Feature = 'sticky' | 'rules' | 'mirror';
 
 /** What adding one condition to one match costs; see effort.ts. */
 const STEPS_PER_CONDITION = 30;
 
 /** Divides the groups by their weights, or those of `only` wholly to one version. */
 function divisionsOf<Rule, D>(
-  work: Work<Rule, D>,
+  work: SectionRewrite<Rule, D>,
   groups: Group<D>[],
   only?: { routing: Routing; version: string },
 ): Division<D>[] {
@@ -60,7 +58,7 @@ function divisionsOf<Rule, D>(
   });
   if (!work.section.seesRequests || work.without.includes('sticky')) return divisions;
   return divisions.map((division) =>
-    throughRelay(work, division, only?.routing === division.group.routing ? only.version : undefined),
+    throughCompanion(work, division, only?.routing === division.group.routing ? only.version : undefined),
   );
 }
 
@@ -68,7 +66,11 @@ export function routingsOf(groups: Group<unknown>[]): Routing[] {
   return [...new Set(groups.map(({ routing }) => routing))];
 }
 
-function withMirrors<Rule, D>(work: Work<Rule, D>, rule: Rule, groups: Group<D>[]): { rule: Rule; entries: unknown[] } {
+function withMirrors<Rule, D>(
+  work: SectionRewrite<Rule, D>,
+  rule: Rule,
+  groups: Group<D>[],
+): { rule: Rule; entries: unknown[] } {
   const result = { rule, entries: [] as unknown[] };
   const mirrors = work.without.includes('mirror') ? undefined : work.dialect.mirrors;
   for (const routing of routingsOf(groups)) {
@@ -77,7 +79,7 @@ function withMirrors<Rule, D>(work: Work<Rule, D>, rule: Rule, groups: Group<D>[
     const entry = mirrors.entry(destinationFor(work, group, routing.mirror.version), routing.mirror.percent);
     const mirrored = mirrors.add(result.rule, entry);
     if (typeof mirrored === 'string') {
-      work.ledger.omissions.push({ service: serviceIdOf(routing), message: `one rule is not mirrored: ${mirrored}` });
+      work.log.omissions.push({ service: serviceIdOf(routing), message: `one rule is not mirrored: ${mirrored}` });
     } else {
       result.rule = mirrored;
       result.entries.push(entry);
@@ -87,37 +89,37 @@ function withMirrors<Rule, D>(work: Work<Rule, D>, rule: Rule, groups: Group<D>[
 }
 
 /** Gives up as soon as the rules that we add cannot fit, instead of first making them all. */
-function grow(ledger: Ledger, rules: unknown[]): void {
-  ledger.addedBytes += bytesOf(rules);
-  if (ledger.addedBytes > ROUTE_BYTES) throw new TooLarge();
+function grow(log: RewriteLog, rules: unknown[]): void {
+  log.addedBytes += bytesOf(rules);
+  if (log.addedBytes > ROUTE_BYTES) throw new TooLarge();
 }
 
 /** The rules to put above `rule`, which already has its mirrors, so that matching requests reach one version. */
-function shadowRules<Rule, D>(
-  work: Work<Rule, D>,
+function addedRules<Rule, D>(
+  work: SectionRewrite<Rule, D>,
   owner: UserRule<Rule>,
   rule: Rule,
   { entries, groups }: { entries: Entry<D>[]; groups: Group<D>[] },
 ): Rule[] {
-  const { dialect, route, section, ledger } = work;
+  const { dialect, route, section, log } = work;
   if (!section.seesRequests) return [];
-  const shadows = routingsOf(groups).flatMap((routing) =>
-    (work.shadows.get(routing) ?? []).map((shadow) => ({ ...shadow, routing })),
+  const versionMatches = routingsOf(groups).flatMap((routing) =>
+    (work.versionMatches.get(routing) ?? []).map((one) => ({ ...one, routing })),
   );
-  if (shadows.length === 0) return [];
+  if (versionMatches.length === 0) return [];
   const siblings = section.rules.filter((other) => other !== owner).map((other) => other.rule);
   const place = section.rules.indexOf(owner);
   const ownMatch = canonicalJson(dialect.matchOf(owner.rule));
   const isSiblings = (text: string): boolean => (work.usersMatches.get(text) ?? 0) > Number(text === ownMatch);
   const alternatives = [dialect.matchOf(rule)].flat().length || 1;
   spend(siblings.length);
-  return shadows.flatMap(({ label, version, match, family = match, routing }, index) => {
-    const outranking = shadows.slice(0, index).map((earlier) => earlier.match);
+  return versionMatches.flatMap(({ label, version, match, family = match, routing }, index) => {
+    const outranking = versionMatches.slice(0, index).map((earlier) => earlier.match);
     const conditions = 2 + Object.values(match).flat().length;
     spend(index + ownMatch.length + STEPS_PER_CONDITION * alternatives * conditions);
     const narrowed = dialect.narrow?.(rule, match, { route, siblings, label, outranking }) ?? { rules: [] };
     const omit = (why: string): void =>
-      void ledger.omissions.push({
+      void log.omissions.push({
         service: serviceIdOf(routing),
         message: `${label} is left out of one rule: ${why}`,
       });
@@ -130,24 +132,27 @@ function shadowRules<Rule, D>(
       work.additions.push({ added: { rule: added, place }, owner: { rule, place }, routing, label, match: family });
     }
     const copies = fresh.map((added) => dialect.withDestinations(added, list));
-    grow(ledger, copies);
+    grow(log, copies);
     return copies;
   });
 }
 
 /** Carries out the orders to leave. What comes back is the user's own from now on. */
-function afterLeaving<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>): { rule: Rule; keptShadows: Rule[] } {
+function afterLeaving<Rule, D>(
+  work: SectionRewrite<Rule, D>,
+  owner: UserRule<Rule>,
+): { rule: Rule; keptAdded: Rule[] } {
   const { dialect } = work;
   const entries = entriesOf(work, dialect.destinationsOf(owner.rule));
   const groups = groupsOf(entries, work.routings, owner.claimed);
   const kept = groups.filter(({ routing }) => routing.leave === 'keep');
   const restored = groups.filter(({ routing }) => routing.leave === 'restore');
   const divisions = [...divisionsOf(work, kept), ...restored.flatMap((group) => handBack(work, group) ?? [])];
-  if (divisions.length === 0) return { rule: owner.rule, keptShadows: [] };
+  if (divisions.length === 0) return { rule: owner.rule, keptAdded: [] };
   const { rule } = withMirrors(work, owner.rule, kept);
   return {
     rule: dialect.withDestinations(rule, expand(work, entries, divisions).list),
-    keptShadows: shadowRules(work, owner, rule, { entries, groups: kept }),
+    keptAdded: addedRules(work, owner, rule, { entries, groups: kept }),
   };
 }
 
@@ -165,32 +170,32 @@ function slotFor<D>(key: string, original: D[], written: D[], groups: Group<D>[]
   };
 }
 
-export function rewriteRule<Rule, D>(work: Work<Rule, D>, owner: UserRule<Rule>): Rule[] {
-  const { dialect, ledger } = work;
+export function rewriteRule<Rule, D>(work: SectionRewrite<Rule, D>, owner: UserRule<Rule>): Rule[] {
+  const { dialect, log } = work;
   if (owner.overridden.some(({ suspended, leave }) => suspended && !leave)) {
-    if (owner.slot) ledger.slots.push({ ...owner.slot, rule: owner.key });
+    if (owner.slot) log.slots.push({ ...owner.slot, rule: owner.key });
     return [owner.stored];
   }
-  const { rule, keptShadows } = afterLeaving(work, owner);
+  const { rule, keptAdded } = afterLeaving(work, owner);
   const original = dialect.destinationsOf(rule);
   const entries = entriesOf(work, original);
   const staying = work.routings.filter(({ leave }) => !leave);
   const groups = groupsOf(entries, staying, owner.claimed);
   if (groups.length === 0) {
-    if (entries.some((entry) => versionOf(entry) !== undefined)) ledger.pins.push(owner.key);
-    return [...keptShadows, rule];
+    if (entries.some((entry) => versionOf(entry) !== undefined)) log.pins.push(owner.key);
+    return [...keptAdded, rule];
   }
-  for (const routing of owner.overridden) ledger.overridden.add(serviceIdOf(routing));
+  for (const routing of owner.overridden) log.overridden.add(serviceIdOf(routing));
   const divisions = divisionsOf(work, groups);
   const { list, scale } = expand(work, entries, divisions);
   const mirrored = withMirrors(work, rule, groups);
-  const shadows = shadowRules(work, owner, mirrored.rule, { entries, groups });
-  work.copies.push(...shadows);
-  ledger.slots.push({
+  const added = addedRules(work, owner, mirrored.rule, { entries, groups });
+  work.copies.push(...added);
+  log.slots.push({
     ...slotFor(owner.key, original, list, groups, work.without),
     scale: scale === 1 ? undefined : scale,
     mirrors: orNothing(mirrored.entries),
     relayed: orNothing(divisions.flatMap(({ relayed }) => relayed ?? [])),
   });
-  return [...keptShadows, ...shadows, dialect.withDestinations(mirrored.rule, list)];
+  return [...keptAdded, ...added, dialect.withDestinations(mirrored.rule, list)];
 }

@@ -1,11 +1,15 @@
-/** Hands a division to a relay, and reads a list that names relays as the user's own again. */
+/** Hands a division to a companion, and reads a list that names companions as the user's own again. */
 import type { Relayed, Slot } from '../../model/record.ts';
 import { apportion } from '../../model/weights.ts';
-import type { RelayRequest } from './dialect.ts';
-import type { Job } from './entries.ts';
+import type { CompanionRequest } from './dialect.ts';
+import type { RouteJob } from './entries.ts';
 import { type Division, destinationFor } from './expand.ts';
 
-export function requestFor<Rule, D>(job: Job<Rule, D>, { group, parts }: Division<D>, only?: string): RelayRequest<D> {
+export function requestFor<Rule, D>(
+  job: RouteJob<Rule, D>,
+  { group, parts }: Division<D>,
+  only?: string,
+): CompanionRequest<D> {
   const { routing, isPlain } = group;
   return {
     route: job.route,
@@ -18,22 +22,26 @@ export function requestFor<Rule, D>(job: Job<Rule, D>, { group, parts }: Divisio
   };
 }
 
-export function throughRelay<Rule, D>(job: Job<Rule, D>, division: Division<D>, only?: string): Division<D> {
-  if (!job.dialect.relays) return division;
+export function throughCompanion<Rule, D>(job: RouteJob<Rule, D>, division: Division<D>, only?: string): Division<D> {
+  if (!job.dialect.companions) return division;
   const request = requestFor(job, division, only);
-  const relay = job.dialect.relays.standIn(request);
-  return relay
-    ? { ...division, parts: [{ destination: relay, ratio: 1 }], relayed: { relay, members: request.members } }
+  const companion = job.dialect.companions.standIn(request);
+  return companion
+    ? {
+        ...division,
+        parts: [{ destination: companion, ratio: 1 }],
+        relayed: { relay: companion, members: request.members },
+      }
     : division;
 }
 
-/** `slots` come in order of trust: the user may have copied a relay from one rule into another. */
-export function withoutRelays<Rule, D>(job: Job<Rule, D>, list: D[], slots: Slot[]): D[] {
+/** `slots` come in order of trust: the user may have copied a companion from one rule into another. */
+export function withoutCompanions<Rule, D>(job: RouteJob<Rule, D>, list: D[], slots: Slot[]): D[] {
   const { dialect } = job;
-  if (!dialect.relays) return list;
+  if (!dialect.companions) return list;
   const known = slots.flatMap(({ relayed = [] }) => relayed as Relayed<D>[]);
   return list.flatMap((destination) => {
-    const members = dialect.relays?.membersOf(destination, known, job);
+    const members = dialect.companions?.membersOf(destination, known, job);
     if (!members || list.length === 1) return members ?? [destination];
     const ratios = members.map((member) => dialect.weightOf(member, members.length === 1));
     const shares = apportion(ratios, dialect.weightOf(destination, false));

@@ -4,7 +4,7 @@
  */
 import { COST_LIMITS, patternCost } from '../../model/pattern-cost.ts';
 import { covers } from '../../model/patterns.ts';
-import { NoRoom } from './room.ts';
+import { NoRoom } from './size-limits.ts';
 
 /** A step is one instruction of a pattern on one character: 0.1 µs at worst. */
 const MOST_STEPS = 3_000_000;

@@ -1,9 +1,8 @@
 /** Leaves things out, in turn, until a route is within its limits. The weights must go on whatever else does not. */
 import type { KubeObject } from '../../kube/objects.ts';
 import { type RouteRecord, type Routing, serviceIdOf } from '../../model/record.ts';
-import { RewriteError, type Rewritten } from '../provider.ts';
+import { type Feature, RewriteError, type Rewritten } from '../provider.ts';
 import { withBoundedEffort } from './effort.ts';
-import type { Feature } from './rewrite-rule.ts';
 import {
   ANNOTATION_BYTES,
   annotationBytes,
@@ -17,18 +16,18 @@ import {
   shortened,
   TooLarge,
   withoutAnnotations,
-} from './room.ts';
+} from './size-limits.ts';
 
 const FEATURES: Feature[] = ['sticky', 'rules', 'mirror'];
 
-interface Retreat {
+interface Fallback {
   without: Feature[];
   /** The rules are not kept in the record either. */
   isRuleless?: true;
 }
 
 /** A record that has lost its rules is rewritten again as one that never had any, and must give the same result. */
-const RETREATS: Retreat[] = [
+const FALLBACKS: Fallback[] = [
   { without: [] },
   { without: ['sticky'] },
   { without: ['sticky', 'rules'] },
@@ -37,8 +36,8 @@ const RETREATS: Retreat[] = [
   { without: FEATURES, isRuleless: true },
 ];
 
-/** Stickiness in a relay adds no rules, so it goes only with the relay itself. */
-const RETREATS_WITH_RELAYS: Retreat[] = [
+/** Stickiness in a companion adds no rules, so it goes only with the companion itself. */
+const FALLBACKS_WITH_COMPANIONS: Fallback[] = [
   { without: [] },
   { without: ['rules'] },
   { without: ['rules'], isRuleless: true },
@@ -103,11 +102,11 @@ function barest(route: KubeObject, attempt: Attempt): Rewritten {
   return { ...rewritten, record: shortened(ruleless(rewritten.record, route)) };
 }
 
-function firstThatFits(route: KubeObject, record: RouteRecord, retreats: Retreat[], attempt: Attempt): Rewritten {
+function firstThatFits(route: KubeObject, record: RouteRecord, fallbacks: Fallback[], attempt: Attempt): Rewritten {
   const used = featuresOf(record);
   const staying = { ...record, services: record.services.filter(({ leave }) => !leave), edits: {} };
   let cause = '';
-  for (const { without, isRuleless } of retreats) {
+  for (const { without, isRuleless } of fallbacks) {
     try {
       // Where the rules alone overfill the record, there is no need to apply them first.
       if (!isRuleless) requireRoom({ route, record: staying }, false);
@@ -144,10 +143,10 @@ function withReserve(route: KubeObject, before: RouteRecord, rewritten: Rewritte
 
 /** `rewrite` applies the record to the route, less some features. It may throw `NoRoom`. */
 export function asMuchAsFits(
-  { route, record, hasRelays }: { route: KubeObject; record: RouteRecord; hasRelays: boolean },
+  { route, record, hasCompanions }: { route: KubeObject; record: RouteRecord; hasCompanions: boolean },
   rewrite: Attempt,
 ): Rewritten {
   const attempt = remembered(rewrite, featuresOf(record));
-  const rewritten = firstThatFits(route, record, hasRelays ? RETREATS_WITH_RELAYS : RETREATS, attempt);
+  const rewritten = firstThatFits(route, record, hasCompanions ? FALLBACKS_WITH_COMPANIONS : FALLBACKS, attempt);
   return withReserve(route, record, rewritten, attempt);
 }

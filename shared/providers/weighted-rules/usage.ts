@@ -7,16 +7,16 @@ import type { Dialect } from './dialect.ts';
 import { entriesOf, groupsOf, ratiosOf, reaching, versionOf } from './entries.ts';
 import { recover } from './recover.ts';
 
-export type ListUsage = Pick<Usage, 'carries' | 'splits' | 'pins' | 'bypass'>;
+export type RuleUsage = Pick<Usage, 'carries' | 'splits' | 'pins' | 'bypass'>;
 
 /** The part of `Provider.inspect` that is the same for every dialect. */
-export function listUsage<Rule, D>(
+export function usageOfRules<Rule, D>(
   dialect: Dialect<Rule, D>,
   route: KubeObject,
   record: RouteRecord,
   state: ServiceState,
-): ListUsage {
-  const usage: ListUsage = { carries: false, splits: [], pins: [] };
+): RuleUsage {
+  const usage: RuleUsage = { carries: false, splits: [], pins: [] };
   const routing = routingIn(record, state.namespace, state.name);
   if (!routing) return usage;
   const job = { dialect, route, routings: record.services };
@@ -38,6 +38,6 @@ export function listUsage<Rule, D>(
   return { ...usage, pins: [...pins].sort(compareVersions) };
 }
 
-export function isUsed({ carries, pins, bypass }: ListUsage): boolean {
+export function isUsed({ carries, pins, bypass }: RuleUsage): boolean {
   return carries || pins.length > 0 || bypass !== undefined;
 }

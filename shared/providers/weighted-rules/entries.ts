@@ -5,7 +5,7 @@ import { combined, sum, type Weights } from '../../model/weights.ts';
 import type { Dialect, Reach } from './dialect.ts';
 
 /** One route being read or rewritten for the Services in its record. */
-export interface Job<Rule, Destination> {
+export interface RouteJob<Rule, Destination> {
   dialect: Dialect<Rule, Destination>;
   route: KubeObject;
   routings: Routing[];
@@ -25,7 +25,10 @@ export interface Group<Destination> {
   isPlain: boolean;
 }
 
-export function entriesOf<Rule, Destination>(job: Job<Rule, Destination>, list: Destination[]): Entry<Destination>[] {
+export function entriesOf<Rule, Destination>(
+  job: RouteJob<Rule, Destination>,
+  list: Destination[],
+): Entry<Destination>[] {
   return list.map((destination) => {
     const weight = job.dialect.weightOf(destination, list.length === 1);
     for (const routing of job.routings) {

@@ -2,16 +2,16 @@
 import type { KubeObject } from '../../kube/objects.ts';
 import { canonicalJson, orNothing, uniqueBy } from '../../model/json.ts';
 import { type RouteRecord, type Routing, serviceIdOf } from '../../model/record.ts';
-import type { Rewritten } from '../provider.ts';
+import type { Feature, Rewritten } from '../provider.ts';
 import { addedRuleMark } from './added.ts';
 import type { Dialect, Section } from './dialect.ts';
-import { entriesOf, groupsOf, type Job } from './entries.ts';
-import { reinstatements } from './precedence.ts';
+import { entriesOf, groupsOf, type RouteJob } from './entries.ts';
+import { asMuchAsFits } from './fallbacks.ts';
+import { repeatedRivals } from './precedence.ts';
 import { recover, type UserRule } from './recover.ts';
-import { asMuchAsFits } from './retreat.ts';
-import { type Feature, type Ledger, rewriteRule, routingsOf, type Work } from './rewrite-rule.ts';
-import { NoRoom } from './room.ts';
-import { type Shadow, shadowsOf } from './shadows.ts';
+import { type RewriteLog, rewriteRule, routingsOf, type SectionRewrite } from './rewrite-rule.ts';
+import { NoRoom } from './size-limits.ts';
+import { type VersionMatch, versionMatchesOf } from './version-matches.ts';
 
 function guardedNames(routings: Routing[]): string {
   const names = routings.flatMap(({ service, plain = [], backends, aliases = [], relays = [] }) => [
@@ -27,8 +27,8 @@ function requireWithin(what: 'rules' | 'matches', count: number, most = Infinity
   if (count > most) throw new NoRoom(`it would need ${count} ${what}, and its API allows ${most}`);
 }
 
-function rewriteSection<Rule, D>(work: Work<Rule, D>): Rule[] {
-  const { dialect, section, ledger } = work;
+function rewriteSection<Rule, D>(work: SectionRewrite<Rule, D>): Rule[] {
+  const { dialect, section, log } = work;
   const blocks = section.rules.map((owner) => rewriteRule(work, owner));
   // Ranking our rules against the user's takes long where there are many, and then they do not fit anyway.
   if (work.additions.length > 0) requireWithin('rules', blocks.flat().length, dialect.limits.rules);
@@ -37,11 +37,11 @@ function rewriteSection<Rule, D>(work: Work<Rule, D>): Rule[] {
     place,
     routings: routingsOf(groupsOf(entriesOf(work, dialect.destinationsOf(rule)), work.routings, claimed)),
   }));
-  const { rules: repeated, unresolved } = reinstatements(work, users, work.additions);
-  ledger.added.push(...[...work.copies, ...repeated].map((rule) => addedRuleMark(dialect, section.name, rule)));
+  const { rules: repeated, unresolved } = repeatedRivals(work, users, work.additions);
+  log.added.push(...[...work.copies, ...repeated].map((rule) => addedRuleMark(dialect, section.name, rule)));
   for (const { routing, label } of unresolved) {
     const message = `${label} also takes requests from another rule, whose pattern cannot be combined with it`;
-    ledger.omissions.push({ service: serviceIdOf(routing), message });
+    log.omissions.push({ service: serviceIdOf(routing), message });
   }
   const rules = [...repeated, ...blocks.flat()];
   if (rules.length > section.rules.length) {
@@ -51,12 +51,16 @@ function rewriteSection<Rule, D>(work: Work<Rule, D>): Rule[] {
   return rules;
 }
 
-function shadowsIn<Rule, D>(job: Job<Rule, D>, without: Feature[], ledger: Ledger): Map<Routing, Shadow[]> {
+function versionMatchesIn<Rule, D>(
+  job: RouteJob<Rule, D>,
+  without: Feature[],
+  log: RewriteLog,
+): Map<Routing, VersionMatch[]> {
   const lacking = Object.fromEntries(without.map((feature) => [feature, undefined]));
   return new Map(
     job.routings.map((routing) => {
-      const omit = (message: string): void => void ledger.omissions.push({ service: serviceIdOf(routing), message });
-      return [routing, shadowsOf({ ...routing, ...lacking }, job.dialect, omit)];
+      const omit = (message: string): void => void log.omissions.push({ service: serviceIdOf(routing), message });
+      return [routing, versionMatchesOf({ ...routing, ...lacking }, job.dialect, omit)];
     }),
   );
 }
@@ -70,49 +74,53 @@ function matchesIn<Rule, D>(dialect: Dialect<Rule, D>, { rules }: Section<UserRu
 }
 
 function rewriteWithout<Rule, D>(
-  job: Job<Rule, D>,
+  job: RouteJob<Rule, D>,
   sections: Section<UserRule<Rule>>[],
   record: RouteRecord,
   without: Feature[],
 ): Rewritten {
   const services = record.services.filter(({ leave }) => !leave).map(({ takeOver: _order, ...routing }) => routing);
-  const ledger: Ledger = { slots: [], pins: [], added: [], overridden: new Set(), omissions: [], addedBytes: 0 };
-  const shadows = shadowsIn(job, without, ledger);
+  const log: RewriteLog = { slots: [], pins: [], added: [], overridden: new Set(), omissions: [], addedBytes: 0 };
+  const versionMatches = versionMatchesIn(job, without, log);
   let { route } = job;
   for (const section of sections) {
     const usersMatches = matchesIn(job.dialect, section);
     const rules = rewriteSection({
       ...job,
-      ledger,
+      log,
       section,
       additions: [],
       copies: [],
       without,
-      shadows,
+      versionMatches,
       usersMatches,
     });
     if (rules.length > 0) route = job.dialect.withSection(route, section.name, rules);
   }
   const edits = {
-    slots: orNothing(ledger.slots),
-    pins: orNothing(ledger.pins),
-    added: orNothing(ledger.added),
+    slots: orNothing(log.slots),
+    pins: orNothing(log.pins),
+    added: orNothing(log.added),
     guarded: guardedNames(services),
   };
   return {
     route,
     record: { ...record, services, edits },
-    overridden: [...ledger.overridden],
-    omissions: uniqueBy(ledger.omissions, ({ service, message }) => `${service} ${message}`),
+    overridden: [...log.overridden],
+    omissions: uniqueBy(log.omissions, ({ service, message }) => `${service} ${message}`),
   };
 }
 
-export function rewriteLists<Rule, D>(dialect: Dialect<Rule, D>, route: KubeObject, record: RouteRecord): Rewritten {
+export function rewriteWeightedRules<Rule, D>(
+  dialect: Dialect<Rule, D>,
+  route: KubeObject,
+  record: RouteRecord,
+): Rewritten {
   if (record.services.every(({ leave }) => leave === 'keep')) {
     return { route, record: { ...record, services: [], edits: {} }, overridden: [], omissions: [] };
   }
   const job = { dialect, route, routings: record.services };
   const sections = recover(job, record.edits);
-  const hasRelays = dialect.relays !== undefined;
-  return asMuchAsFits({ route, record, hasRelays }, (without) => rewriteWithout(job, sections, record, without));
+  const hasCompanions = dialect.companions !== undefined;
+  return asMuchAsFits({ route, record, hasCompanions }, (without) => rewriteWithout(job, sections, record, without));
 }

@@ -3,9 +3,9 @@ import { fingerprint, sameJson, uniqueBy } from '../../model/json.ts';
 import { type Edits, type Routing, type Slot, serviceIdOf } from '../../model/record.ts';
 import { aboveZero, sameShares } from '../../model/weights.ts';
 import { usersRules } from './added.ts';
+import { withoutCompanions } from './companions.ts';
 import type { Section } from './dialect.ts';
-import { type Entry, entriesOf, type Job, ratiosOf, reaching, versionOf, weightOfAll } from './entries.ts';
-import { withoutRelays } from './relays.ts';
+import { type Entry, entriesOf, type RouteJob, ratiosOf, reaching, versionOf, weightOfAll } from './entries.ts';
 
 export interface UserRule<Rule> {
   key: string;
@@ -34,7 +34,7 @@ interface Located<Rule> {
   slot?: Slot;
 }
 
-function withoutOurRules<Rule, D>(job: Job<Rule, D>, section: Section<Rule>, edits: Edits): Located<Rule>[] {
+function withoutOurRules<Rule, D>(job: RouteJob<Rule, D>, section: Section<Rule>, edits: Edits): Located<Rule>[] {
   const occurrences = new Map<string, number>();
   return usersRules(job.dialect, section, edits).map((stored) => {
     const match = fingerprint([section.name, job.dialect.matchOf(stored)]);
@@ -45,7 +45,7 @@ function withoutOurRules<Rule, D>(job: Job<Rule, D>, section: Section<Rule>, edi
 }
 
 /** Pairs slots with rules: by what a rule matches; then, where the user changed that, by what we wrote in it. */
-function assignSlots<Rule, D>(job: Job<Rule, D>, rules: Located<Rule>[], { slots = [], pins = [] }: Edits): void {
+function assignSlots<Rule, D>(job: RouteJob<Rule, D>, rules: Located<Rule>[], { slots = [], pins = [] }: Edits): void {
   const free = new Map(slots.map((slot) => [slot.rule, slot]));
   const assign = (choose: (rule: Located<Rule>, list: D[]) => Slot | undefined): void => {
     for (const rule of rules) {
@@ -67,7 +67,7 @@ function assignSlots<Rule, D>(job: Job<Rule, D>, rules: Located<Rule>[], { slots
 }
 
 /** Turns our versions back into the plain destinations that they came from, unless the user has made them differ. */
-function folded<Rule, D>(job: Job<Rule, D>, entries: Entry<D>[], ours: Entry<D>[], most: number): D[] | undefined {
+function folded<Rule, D>(job: RouteJob<Rule, D>, entries: Entry<D>[], ours: Entry<D>[], most: number): D[] | undefined {
   const { dialect } = job;
   const forms = ours.map((entry) => {
     const plain = dialect.withWeight(
@@ -100,7 +100,7 @@ function ourVersions<D>(entries: Entry<D>[], original: Entry<D>[], routing: Rout
   return second || reaching(entries, routing, 'plain').length === 0 ? candidates : [];
 }
 
-function unscaled<Rule, D>({ dialect }: Job<Rule, D>, list: D[], slot: Slot): D[] {
+function unscaled<Rule, D>({ dialect }: RouteJob<Rule, D>, list: D[], slot: Slot): D[] {
   const original = slot.original as D[];
   const [only, first] = [list[0], original[0]];
   if (only && first && list.length === 1 && original.length === 1) {
@@ -116,7 +116,7 @@ function unscaled<Rule, D>({ dialect }: Job<Rule, D>, list: D[], slot: Slot): D[
 
 type Recovered<D> = Pick<UserRule<unknown>, 'claimed' | 'overridden'> & { list: D[] };
 
-function recoverEdited<Rule, D>(job: Job<Rule, D>, stored: D[], slot: Slot): Recovered<D> {
+function recoverEdited<Rule, D>(job: RouteJob<Rule, D>, stored: D[], slot: Slot): Recovered<D> {
   const { dialect } = job;
   const original = entriesOf(job, slot.original as D[]);
   const { cookies } = slot;
@@ -152,7 +152,7 @@ function recoverEdited<Rule, D>(job: Job<Rule, D>, stored: D[], slot: Slot): Rec
   return hasFolded ? { ...result, list: unscaled(job, result.list, slot) } : result;
 }
 
-function recoverList<Rule, D>(job: Job<Rule, D>, stored: D[], slot: Slot | undefined): Recovered<D> {
+function recoverList<Rule, D>(job: RouteJob<Rule, D>, stored: D[], slot: Slot | undefined): Recovered<D> {
   if (!slot) {
     const entries = entriesOf(job, stored);
     const overridden = job.routings.filter((routing) => {
@@ -170,11 +170,15 @@ function recoverList<Rule, D>(job: Job<Rule, D>, stored: D[], slot: Slot | undef
   return { list, claimed: new Set(claimed), overridden: [] };
 }
 
-function recoverRule<Rule, D>(job: Job<Rule, D>, { key, stored, slot }: Located<Rule>, slots: Slot[]): UserRule<Rule> {
+function recoverRule<Rule, D>(
+  job: RouteJob<Rule, D>,
+  { key, stored, slot }: Located<Rule>,
+  slots: Slot[],
+): UserRule<Rule> {
   const { dialect } = job;
   const written = dialect.destinationsOf(stored);
   const isAsWeLeftIt = slot?.relayed !== undefined && slot.written === fingerprint(written);
-  const direct = isAsWeLeftIt ? written : withoutRelays(job, written, slot ? [slot, ...slots] : slots);
+  const direct = isAsWeLeftIt ? written : withoutCompanions(job, written, slot ? [slot, ...slots] : slots);
   const { list, claimed, overridden } = recoverList(job, direct, slot);
   let rule = sameJson(list, written) ? stored : dialect.withDestinations(stored, list);
   for (const entry of slot?.mirrors ?? []) rule = dialect.mirrors?.remove(rule, entry) ?? rule;
@@ -184,7 +188,7 @@ function recoverRule<Rule, D>(job: Job<Rule, D>, { key, stored, slot }: Located<
   return { key, stored, rule, slot, claimed, overridden };
 }
 
-export function recover<Rule, D>(job: Job<Rule, D>, edits: Edits): Section<UserRule<Rule>>[] {
+export function recover<Rule, D>(job: RouteJob<Rule, D>, edits: Edits): Section<UserRule<Rule>>[] {
   const sections = job.dialect
     .sections(job.route)
     .map((section) => ({ ...section, rules: withoutOurRules(job, section, edits) }));

@@ -2,7 +2,7 @@
 import type { Relayed } from '../../model/record.ts';
 import { aboveZero, apportion, sameShares, sum, type Weights, weightOf } from '../../model/weights.ts';
 import { RewriteError } from '../provider.ts';
-import { type Entry, type Group, type Job, ratiosOf, versionOf, weightOfAll } from './entries.ts';
+import { type Entry, type Group, type RouteJob, ratiosOf, versionOf, weightOfAll } from './entries.ts';
 
 /** One of the destinations that replace a group. */
 export interface Part<Destination> {
@@ -13,7 +13,7 @@ export interface Part<Destination> {
 export interface Division<Destination> {
   group: Group<Destination>;
   parts: Part<Destination>[];
-  /** Set where the only part is a relay. */
+  /** Set where the only part is a companion. */
   relayed?: Relayed<Destination>;
 }
 
@@ -25,7 +25,7 @@ function isUsersOwn({ reach }: Entry<unknown>): boolean {
   return reach?.to === 'version' && reach.usersOwn;
 }
 
-export function destinationFor<Rule, D>({ dialect }: Job<Rule, D>, group: Group<D>, version: string): D {
+export function destinationFor<Rule, D>({ dialect }: RouteJob<Rule, D>, group: Group<D>, version: string): D {
   const member = group.members.find((entry) => versionOf(entry) === version);
   if (member && isUsersOwn(member)) return member.destination;
   return dialect.pointAt((member ?? (group.members[0] as Entry<D>)).destination, group.routing, version);
@@ -33,7 +33,7 @@ export function destinationFor<Rule, D>({ dialect }: Job<Rule, D>, group: Group<
 
 /** The group's own order for the versions that it names; new ones follow. */
 export function divide<Rule, D>(
-  job: Job<Rule, D>,
+  job: RouteJob<Rule, D>,
   group: Group<D>,
   weights: Weights,
   finish: (destination: D, version: string) => D = (destination) => destination,
@@ -56,7 +56,7 @@ export function divide<Rule, D>(
  * A released split keeps the user's own destinations, at the present weights. The share of versions that they have
  * no destination for goes to the plain Service. Undefined where the list is right as the user wrote it.
  */
-export function handBack<Rule, D>({ dialect }: Job<Rule, D>, group: Group<D>): Division<D> | undefined {
+export function handBack<Rule, D>({ dialect }: RouteJob<Rule, D>, group: Group<D>): Division<D> | undefined {
   const { routing, members, isPlain } = group;
   if (isPlain || (members.every(isUsersOwn) && sameShares(ratiosOf(members), routing.weights))) return undefined;
   const own = members.filter(
@@ -95,7 +95,7 @@ function withinLimit(weights: number[], limit: number): number[] {
 }
 
 export function expand<Rule, D>(
-  { dialect }: Job<Rule, D>,
+  { dialect }: RouteJob<Rule, D>,
   entries: Entry<D>[],
   divisions: Division<D>[],
 ): { list: D[]; scale: number } {

@@ -7,7 +7,7 @@ import { sum } from '../../model/weights.ts';
 import type { Dialect } from './dialect.ts';
 import { spend } from './effort.ts';
 
-export interface Shadow {
+export interface VersionMatch {
   label: string;
   version: string;
   match: Match;
@@ -19,28 +19,28 @@ export interface Shadow {
 const STEPS_PER_COOKIE_CHARACTER = 100;
 
 /** In the order in which they must be tried. Anyone who may write a route may write its record, so cost is judged again. */
-export function shadowsOf<Rule, D>(
+export function versionMatchesOf<Rule, D>(
   { rules = [], sticky, weights }: Pick<Routing, 'rules' | 'sticky' | 'weights'>,
   dialect: Dialect<Rule, D>,
   omit: (message: string) => void,
-): Shadow[] {
-  const shadows = rules.flatMap(({ name, version, match }) => {
+): VersionMatch[] {
+  const versionMatches = rules.flatMap(({ name, version, match }) => {
     const fault = costFault(match);
     if (fault) omit(`${name} is left out: ${fault}`);
     else spend(STEPS_PER_COOKIE_CHARACTER * sum((match.cookies ?? []).map(({ regex = '' }) => regex.length)));
     return fault ? [] : [{ label: name, version, match }];
   });
-  if (!sticky || !dialect.cookies || weights.length < 2) return shadows;
+  if (!sticky || !dialect.cookies || weights.length < 2) return versionMatches;
   const anyCookie = { cookies: [{ name: sticky.cookie, regex: '.*' }] };
   // Where conditions outrank order, the cookie would beat a rule that has no header. Such a rule is repeated with one.
-  const reinforced = shadows
+  const reinforced = versionMatches
     .filter(({ match }) => dialect.overtakes !== undefined && !match.method && headerConditions(match).length === 0)
-    .map((shadow) => ({ ...shadow, match: { ...shadow.match, ...anyCookie } }));
+    .map((one) => ({ ...one, match: { ...one.match, ...anyCookie } }));
   const held = weights.map(({ version }) => ({
     label: `sticky-${version}`,
     version,
     match: stickyMatch(sticky, version),
     family: anyCookie,
   }));
-  return [...shadows, ...reinforced, ...held];
+  return [...versionMatches, ...reinforced, ...held];
 }

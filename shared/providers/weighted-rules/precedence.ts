@@ -23,7 +23,7 @@ export interface Addition<Rule> {
 }
 
 /** The rules to put first in the list, and the additions whose rivals could not be repeated. */
-export function reinstatements<Rule, D>(
+export function repeatedRivals<Rule, D>(
   { dialect, route }: { dialect: Dialect<Rule, D>; route: KubeObject },
   users: Standing<Rule>[],
   additions: Addition<Rule>[],

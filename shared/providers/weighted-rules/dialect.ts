@@ -39,8 +39,8 @@ export interface NarrowingContext<Rule> {
   outranking: Match[];
 }
 
-/** A share of a list that a relay could divide on the list's behalf. */
-export interface RelayRequest<Destination> {
+/** A share of a list that a companion could divide on the list's behalf. */
+export interface CompanionRequest<Destination> {
   route: KubeObject;
   routing: Routing;
   /** The user's destinations that hold the share. */
@@ -99,11 +99,11 @@ export interface Dialect<Rule, Destination> {
     add(rule: Rule, entry: unknown): Rule | string;
     remove(rule: Rule, entry: unknown): Rule;
   };
-  /** For APIs that keep weights, stickiness or mirrors in objects of their own: see `Provider.relays`. */
-  relays?: {
+  /** For APIs that keep weights, stickiness or mirrors in objects of their own: see `Provider.companions`. */
+  companions?: {
     /** Undefined where the parts are to stand in the list themselves. */
-    standIn(request: RelayRequest<Destination>): Destination | undefined;
-    /** The user's destinations that a relay replaced. Undefined for anything that is no relay of ours. */
+    standIn(request: CompanionRequest<Destination>): Destination | undefined;
+    /** The user's destinations that a companion replaced. Undefined for anything that is no companion of ours. */
     membersOf(
       destination: Destination,
       known: Relayed<Destination>[],
