@@ -100,7 +100,7 @@ const targetData = object({
 });
 
 /** The user's whole original of a script's target. */
-const original = object({
+const originalFields = object({
   data: targetData,
   /** A fingerprint of the script's output. */
   output: v.string(),
@@ -108,7 +108,13 @@ const original = object({
   written: targetData,
   /** Until a later generation of this object, any difference from `written` is the API server's doing, not a user's. */
   until: v.optional(object({ uid: v.string(), generation: count })),
+  checksum: v.optional(v.string()),
 });
+
+const original = v.pipe(
+  originalFields,
+  v.check(({ checksum, data }) => checksum === undefined || checksum === fingerprint(data, 6)),
+);
 
 /** What we did to the route as it is stored. Only `rewrite` changes it. */
 const edits = object({
@@ -202,8 +208,13 @@ export function withRouting(record: RouteRecord, routing: Routing): RouteRecord 
 
 /** A record that an earlier release wrote gets them at its next change, so that an upgrade writes no route. */
 export function withChecksums(record: RouteRecord): RouteRecord {
-  const slots = record.writtenOn && record.edits.slots?.map((one) => ({ ...one, checksum: checksumOf(one) }));
-  return slots ? { ...record, edits: { ...record.edits, slots } } : record;
+  if (!record.writtenOn) return record;
+  const { slots, original: kept } = record.edits;
+  const checked = {
+    slots: slots?.map((one) => ({ ...one, checksum: checksumOf(one) })),
+    original: kept && { ...kept, checksum: fingerprint(kept.data, 6) },
+  };
+  return { ...record, edits: { ...record.edits, ...checked } };
 }
 
 /**

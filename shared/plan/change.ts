@@ -10,6 +10,8 @@ export interface Failure {
   object: string;
   provider?: ProviderName;
   message: string;
+  /** For a status: when each ready version was first seen to be, which the status would have kept. */
+  readySince?: ReadonlyMap<string, number>;
 }
 
 /** A removal that is safe only if no route names what goes. The snapshot may lag, so `apply` asks the API server. */

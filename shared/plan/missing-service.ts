@@ -3,7 +3,7 @@
 import { formatDuration } from '../model/duration.ts';
 import { labelOf } from '../model/selectors.ts';
 import type { ServiceState } from '../model/snapshot.ts';
-import type { Finding, SplitStatus } from '../model/split.ts';
+import type { Finding, Split, SplitStatus } from '../model/split.ts';
 import { isoTime, notAfter } from '../model/time.ts';
 import type { Stray } from '../workloads/versions.ts';
 import { isPodReady } from '../workloads/workload.ts';
@@ -23,10 +23,15 @@ function causeOf({ name, service, settings, unselected }: ServiceState): Release
   return { reason: 'NoVersions', message };
 }
 
+function isMoreThanAGuess({ metadata, spec, status }: Split): boolean {
+  const { weights: _guessed, failover, suspend: _off, ...others } = spec;
+  const hasSettings = failover === false || Object.keys(others).length > 0;
+  return hasSettings || (metadata.generation ?? 1) > 1 || (status?.versions ?? []).length > 1;
+}
+
 /** The Split is kept if something is left that its weights could return to, and they are more than a new guess would give. */
 function releaseFor({ split, service, unselected }: ServiceState, cause: Release['cause']): Release {
-  const isChosen =
-    split !== undefined && ((split.metadata.generation ?? 1) > 1 || (split.status?.versions ?? []).length > 1);
+  const isChosen = split !== undefined && isMoreThanAGuess(split);
   return { leave: 'restore', cause, mayReturn: isChosen && (service !== undefined || unselected.length > 0) };
 }
 

@@ -86,7 +86,11 @@ async function applyOne(applier: Applier, change: Change, lists: Lists): Promise
       return { stale: [change] };
     }
     const retryAt = backoff.refuse(change, applier.generation, error, applier.now());
-    return { failures: [{ ...failureOf(change, error.message), error, retryAt }] };
+    return {
+      failures: [
+        { ...failureOf(change, error.message), error, retryAt, readySince: backoff.readySince(change, applier.now()) },
+      ],
+    };
   }
 }
 
@@ -105,7 +109,15 @@ function batchesOf(changes: Change[]): Change[][] {
 export async function apply(applier: Applier, changes: Change[]): Promise<Applied> {
   const heldBack = changes.flatMap((change): WriteFailure[] => {
     const hold = applier.backoff.holdOn(change, applier.generation, applier.now());
-    return hold ? [{ ...failureOf(change, hold.cause), retryAt: hold.until }] : [];
+    return hold
+      ? [
+          {
+            ...failureOf(change, hold.cause),
+            retryAt: hold.until,
+            readySince: applier.backoff.readySince(change, applier.now()),
+          },
+        ]
+      : [];
   });
   if (heldBack.length > 0) return { failures: heldBack, stale: [] };
 

@@ -3,6 +3,7 @@
 import { identityOf, isKind } from '../kube/objects.ts';
 import { SPLITS } from '../model/split.ts';
 import { earliest } from '../model/time.ts';
+import { compareText } from '../model/weights.ts';
 import { type Change, type Feedback, objectOf } from '../plan/index.ts';
 import { type Applier, alwaysStale, apply, refresh, type WriteFailure } from './apply.ts';
 import { computePlan } from './compute.ts';
@@ -38,6 +39,11 @@ function hopelessAmong(stale: Change[], conflicts: Map<string, number>, now: num
   });
 }
 
+/** The status lists failures in this order, and must not change with the order in which they happened. */
+function byObject(a: WriteFailure, b: WriteFailure): number {
+  return compareText(a.object, b.object);
+}
+
 export async function reconcile(reconciler: Reconciler): Promise<Reconciled> {
   const { source } = reconciler;
   const failures: WriteFailure[] = [];
@@ -48,7 +54,7 @@ export async function reconcile(reconciler: Reconciler): Promise<Reconciled> {
     await reconciler.beforePass?.();
     const snapshot = source.snapshot();
     const applier = { ...reconciler, resources: snapshot.resources, generation: snapshot.split?.metadata.generation };
-    const feedback: Feedback = { ...source.feedback?.(), failures, isSplitFresh };
+    const feedback: Feedback = { ...source.feedback?.(), failures: failures.toSorted(byObject), isSplitFresh };
     const planned = await computePlan(
       { snapshot, orders: source.orders, feedback },
       reconciler.now(),

@@ -3,7 +3,10 @@
 import type { ApiError } from '../kube/api.ts';
 import { identityOf } from '../kube/objects.ts';
 import { fingerprint, sameJson } from '../model/json.ts';
+import { RECORD_ANNOTATION } from '../model/labels.ts';
 import { readRecord } from '../model/record.ts';
+import type { Split } from '../model/split.ts';
+import { isoTime } from '../model/time.ts';
 import { type Change, objectOf } from '../plan/index.ts';
 
 const FREE_REPEATS = 4;
@@ -16,7 +19,10 @@ const MEMORY_MS = 2 * LONGEST_DELAY_MS;
 function outcomeOf(change: Change): string {
   const { spec, metadata } = objectOf(change);
   const isMetadataOnly = change.after !== undefined && sameJson(change.before?.spec, spec);
-  return fingerprint([change.action, spec, isMetadataOnly ? [metadata.labels, metadata.annotations] : undefined]);
+  // A record's serial differs each time too.
+  const { services, edits } = readRecord(objectOf(change)) ?? {};
+  const annotations = { ...metadata.annotations, [RECORD_ANNOTATION]: [services, edits] };
+  return fingerprint([change.action, spec, isMetadataOnly ? [metadata.labels, annotations] : undefined]);
 }
 
 /** The first retry is quick, since a refusal may be that of an API server which has only just started. */
@@ -56,6 +62,7 @@ function forgetOld(entries: Map<string, { at: number }>, now: number): void {
 export class WriteBackoff {
   readonly #writes = new Map<string, { outcome: string; repeats: number; at: number }>();
   readonly #refusals = new Map<string, Hold & { attempt: string; repeats: number; at: number }>();
+  readonly #unsaved = new Map<string, { times: Map<string, number>; at: number }>();
 
   /** Why the change must wait. A different outcome never does, so a shift or a failover is not held up. */
   holdOn(change: Change, generation: number | undefined, now: number): Hold | undefined {
@@ -81,9 +88,30 @@ export class WriteBackoff {
     return until;
   }
 
+  /**
+   * For a status that cannot be written: when each version in it was first seen ready. The next plan would otherwise
+   * reckon its wait for endpoints from its own time, again and again. A version that is not ready has `Infinity`.
+   */
+  readySince(change: Change, now: number): Map<string, number> | undefined {
+    if (change.action !== 'status') return undefined;
+    forgetOld(this.#unsaved, now);
+    const identity = identityOf(change.after);
+    const earlier = this.#unsaved.get(identity)?.times;
+    const times = new Map(
+      ((change.after as Split).status?.versions ?? []).map(({ name, state, readySince = isoTime(0) }) => [
+        name,
+        state === 'Ready' ? Math.min(earlier?.get(name) ?? Date.parse(readySince), now) : Infinity,
+      ]),
+    );
+    this.#unsaved.delete(identity);
+    this.#unsaved.set(identity, { times, at: now });
+    return times;
+  }
+
   record(change: Change, now: number): void {
     forgetOld(this.#writes, now);
     this.#refusals.delete(identityOf(objectOf(change)));
+    this.#unsaved.delete(identityOf(objectOf(change)));
     if (change.action === 'status') return;
     const [identity, outcome] = [identityOf(objectOf(change)), outcomeOf(change)];
     const last = this.#writes.get(identity);

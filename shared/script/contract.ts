@@ -14,6 +14,17 @@ export function isTwoWay({ read }: ScriptOutcome): boolean {
   return read !== undefined && !read.includes('versions');
 }
 
+function shapeFault(result: unknown): ScriptFailure | undefined {
+  if (!isJsonObject(result)) return { message: 'it returned no named fields. End with: return obj.data' };
+  for (const field of ['labels', 'annotations']) {
+    const map = result[field] ?? {};
+    if (!isJsonObject(map)) return { message: `the ${field} that it returned must map names to strings` };
+    const [name] = Object.entries(map).find(([, value]) => typeof value !== 'string') ?? [];
+    if (name !== undefined) return { message: `${field}["${name}"] must be a string. Use tostring` };
+  }
+  return undefined;
+}
+
 /** Why the outcome must not be applied; undefined if it may be. */
 export function faultOf(obj: JsonObject, outcome: ScriptOutcome): ScriptFailure | undefined {
   const versions = Array.isArray(obj.versions) ? obj.versions.filter(isJsonObject) : [];
@@ -25,13 +36,5 @@ export function faultOf(obj: JsonObject, outcome: ScriptOutcome): ScriptFailure 
       message: `it is a two-way script (it never reads obj.versions), but ${count} versions have traffic. Give traffic to at most two, or make the script use obj.versions`,
     };
   }
-  if (outcome.failure) return outcome.failure;
-  if (!isJsonObject(outcome.value)) return { message: 'it returned no named fields. End with: return obj.data' };
-  for (const field of ['labels', 'annotations']) {
-    const map = outcome.value[field] ?? {};
-    if (!isJsonObject(map)) return { message: `the ${field} that it returned must map names to strings` };
-    const [name] = Object.entries(map).find(([, value]) => typeof value !== 'string') ?? [];
-    if (name !== undefined) return { message: `${field}["${name}"] must be a string. Use tostring` };
-  }
-  return undefined;
+  return outcome.failure ?? shapeFault(outcome.value);
 }

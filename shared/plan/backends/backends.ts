@@ -6,7 +6,7 @@ import { isOurs } from '../../model/ownership.ts';
 import type { BackendFamily } from '../../providers/backends.ts';
 import { stringsIn } from '../../providers/version-services.ts';
 import type { PlanContext } from '../observe/context.ts';
-import { areBackendsUnlisted, isUsersOwn, type ProviderRoutes } from '../observe/routes.ts';
+import { areBackendsUnlisted, isUsersOwn, type ProviderRoutes, storedRoutings } from '../observe/routes.ts';
 import { type BackendPlan, planBackendSet } from './lifecycle.ts';
 
 export interface WantedBackends {
@@ -23,12 +23,16 @@ function planFamily(context: PlanContext, first: ProviderRoutes, wanted: WantedB
   const sharing = context.providers.filter(({ provider }) => provider.backends === family);
   const active = sharing.find((one) => wanted.active.includes(one));
   const backends = active && !areBackendsUnlisted(first) ? first.addressing.backends : [];
+  const known = [first.addressing, ...sharing.flatMap((found) => storedRoutings(state, found))].flatMap(
+    (one) => one.backends,
+  );
   return planBackendSet(context, {
     provider: (active ?? first).provider.name,
     live: state.objects.filter((object) => isOurs(object, state) && isKind(object, family.kind)),
     wanted: backends
       .filter(({ version, name }) => wanted.versions.includes(version) && !isUsersOwn(first, name))
       .map((backend) => ({ ...backend, bridge: wanted.widened?.get(backend.version) })),
+    known: uniqueBy(known, ({ name }) => name).filter(({ name }) => !isUsersOwn(first, name)),
     build: (list) => family.build(state, list),
     serverFields: family.serverFields,
     routes: sharing.flatMap(({ routes }) => routes),
@@ -54,6 +58,7 @@ export function planCompanions(
     provider: provider.name,
     live: companions,
     holdsWeights: true,
+    known: [],
     wanted: wanted.map(({ metadata }) => ({ name: metadata.name, version: '' })),
     build: (list) =>
       list.flatMap(({ name }) =>

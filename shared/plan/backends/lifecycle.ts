@@ -6,7 +6,7 @@
  */
 
 import { identityOf, isTerminating, type KindSpec, type KubeObject } from '../../kube/objects.ts';
-import { canonicalJson } from '../../model/json.ts';
+import { canonicalJson, orNothing } from '../../model/json.ts';
 import { STAMPS_ANNOTATION } from '../../model/labels.ts';
 import { isOurs } from '../../model/ownership.ts';
 import type { Backend } from '../../model/record.ts';
@@ -26,6 +26,8 @@ export interface BackendSet {
   /** Our stored objects of this sort. */
   live: KubeObject[];
   wanted: OwnBackend[];
+  /** Every backend that a route could name, wanted or not. */
+  known: OwnBackend[];
   build(backends: OwnBackend[]): BackendObject[];
   serverFields?: readonly string[];
   /** The objects hold weights themselves, so a route must not name one that could not be written. */
@@ -88,15 +90,24 @@ function guardFor(set: BackendSet, state: ServiceState, names: string[]): Remova
   };
 }
 
-/** An object whose stamps were wiped is taken to hold one backend of its own name, so that it still drains. */
-function heldBy(object: KubeObject, now: number): Stamp[] {
+/**
+ * An object whose stamps were wiped is taken to hold every known backend that would be put in it, or else one of its own
+ * name, so that all of them still drain.
+ */
+function heldBy(object: KubeObject, set: BackendSet, now: number): Stamp[] {
   const stamps = stampsOf(object).map((stamp) => ({
     ...stamp,
     madeAt: notAfter(stamp.madeAt, now),
     unusedSince: notAfter(stamp.unusedSince, now),
     bridgedSince: notAfter(stamp.bridgedSince, now),
   }));
-  return stamps.length > 0 ? stamps : [{ name: object.metadata.name, version: '', madeAt: isoTime(now) }];
+  if (stamps.length > 0) return stamps;
+  const { holds = [] } = set.build(set.known).find((one) => identityOf(one.object) === identityOf(object)) ?? {};
+  const backends = orNothing(set.known.filter(({ name }) => holds.includes(name)));
+  return (backends ?? [{ name: object.metadata.name, version: '' }]).map((backend) => ({
+    ...backend,
+    madeAt: isoTime(now),
+  }));
 }
 
 function isIn(list: Backend[], name: string): boolean {
@@ -107,8 +118,13 @@ function isIn(list: Backend[], name: string): boolean {
  * From when the backends in an object that could not be written may be named: those that it holds as it is stored.
  * A stamp that is lost or in the future cannot be mended then, so it is not waited for.
  */
-function usableAsStored(existing: KubeObject | undefined, state: ServiceState, now: number): [string, number][] {
-  return (existing ? heldBy(existing, now) : []).map(({ name, madeAt }) => [
+function usableAsStored(
+  existing: KubeObject | undefined,
+  set: BackendSet,
+  state: ServiceState,
+  now: number,
+): [string, number][] {
+  return (existing ? heldBy(existing, set, now) : []).map(({ name, madeAt }) => [
     name,
     Date.parse(madeAt) < now ? Date.parse(madeAt) + propagationDelayMs(state.settings) : now,
   ]);
@@ -116,15 +132,16 @@ function usableAsStored(existing: KubeObject | undefined, state: ServiceState, n
 
 /** A removal may be held up by its guard, and must not hold up an addition to the same object. It comes in the next plan. */
 function stampsFor(state: ServiceState, set: BackendSet, live: KubeObject[], now: number): Stamp[] {
-  const stored = live.flatMap((object) => heldBy(object, now));
+  const stored = live.flatMap((object) => heldBy(object, set, now));
   const added = set.build(set.wanted.filter(({ name }) => !isIn(stored, name)));
   const isAddingToStored = added.some(({ object }) => live.some((one) => identityOf(one) === identityOf(object)));
   return nextStamps(set, stored, isAddingToStored ? Infinity : state.settings.drainTimeMs, now);
 }
 
 /** For an object that can no longer be built, and so only drains. */
-function restamp(object: KubeObject, stamps: Stamp[], provider: ProviderName, now: number): Change[] {
-  const own = stamps.filter(({ name }) => isIn(heldBy(object, now), name));
+function restamp(object: KubeObject, stamps: Stamp[], set: BackendSet, now: number): Change[] {
+  const { provider } = set;
+  const own = stamps.filter(({ name }) => isIn(heldBy(object, set, now), name));
   if (own.length === 0) return [{ action: 'delete', before: object, provider }];
   const isStamped = canonicalJson(own) === object.metadata.annotations?.[STAMPS_ANNOTATION];
   return isStamped ? [] : [{ action: 'update', before: object, after: stamped(object, own), provider }];
@@ -146,7 +163,7 @@ function planObject(
   if (existing && !isOurs(existing, state)) return { findings: [nameTaken(existing, state, set.provider)] };
   if (existing && isTerminating(existing)) return {};
   if (hasFailed(object, feedback.failures))
-    return { usableAt: set.holdsWeights ? [] : usableAsStored(existing, state, now) };
+    return { usableAt: set.holdsWeights ? [] : usableAsStored(existing, set, state, now) };
   return {
     changes: changeTo(stamped(markedAsOurs(object, state), own), existing, set.provider, set.serverFields),
     usableAt: own.map(({ name, madeAt }) => [name, Date.parse(madeAt) + propagationDelayMs(state.settings)]),
@@ -157,9 +174,8 @@ export function planBackendSet(context: PlanContext, set: BackendSet): BackendPl
   const { state, now } = context;
   const live = set.live.filter((object) => !isTerminating(object));
   const stamps = stampsFor(state, set, live, now);
-  const built = set.build(
-    stamps.filter(({ name }) => isIn(set.wanted, name) || live.some((one) => isIn(stampsOf(one), name))),
-  );
+  // An object of which nothing says what version it holds cannot be built anew.
+  const built = set.build(stamps.filter(({ name, version }) => isIn(set.wanted, name) || version !== ''));
   const plans = built.map(({ object, holds }) =>
     planObject(
       context,
@@ -172,10 +188,10 @@ export function planBackendSet(context: PlanContext, set: BackendSet): BackendPl
 
   const changes = [
     ...plans.flatMap((one) => one.changes ?? []),
-    ...unbuilt.flatMap((one) => restamp(one, stamps, set.provider, now)),
+    ...unbuilt.flatMap((one) => restamp(one, stamps, set, now)),
   ];
   const droppedBy = ({ before }: Change): string[] =>
-    (before ? heldBy(before, now) : []).map(({ name }) => name).filter((name) => !isIn(stamps, name));
+    (before ? heldBy(before, set, now) : []).map(({ name }) => name).filter((name) => !isIn(stamps, name));
   const waits = stamps.flatMap(({ unusedSince, bridgedSince }) => unusedSince ?? bridgedSince ?? []);
   return {
     writes: changes.filter((change) => droppedBy(change).length === 0),

@@ -52,7 +52,12 @@ function mentionedVersions(snapshot: Snapshot, recorded: Routing[]): string[] {
     status.settled?.weights,
     effectiveIn(status),
     status.handovers?.flatMap(({ bridge }) => bridge ?? []),
-    ...recorded.flatMap(({ weights, split }) => [weights, split?.settled?.weights]),
+    ...recorded.flatMap(({ weights, rules, mirror, split }) => [
+      weights,
+      rules,
+      mirror && [mirror],
+      split?.settled?.weights,
+    ]),
     stamps.filter(({ version }) => version !== ''),
   ];
   return lists.flatMap((list = []) => list.map(({ version }) => version));

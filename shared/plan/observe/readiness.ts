@@ -4,19 +4,16 @@ import type { ServiceState } from '../../model/snapshot.ts';
 import { readWorkloads } from '../../workloads/registry.ts';
 import { isReady, type Version, versionOfWorkload } from '../../workloads/versions.ts';
 import type { Workload } from '../../workloads/workload.ts';
-import { hasFailed } from '../change.ts';
 import { type PlanContext, storedVersion } from './context.ts';
 
-/**
- * When a ready version was first seen to be. Undefined: long ago, or it is not ready. The time is kept in the status,
- * and where that cannot be written a wait from now would never end, so there is none.
- */
+/** When a ready version was first seen to be. Undefined: long ago, or it is not ready. */
 export function readySince({ state, feedback, now }: PlanContext, name: string): number | undefined {
   if (!isReady(name, state.versions)) return undefined;
+  const unsaved = feedback.failures?.find((failure) => failure.readySince)?.readySince?.get(name);
+  if (unsaved !== undefined) return Math.min(unsaved, now);
   const stored = storedVersion(state, name);
-  const since = stored?.state === 'Ready' ? Date.parse(stored.readySince ?? '') : now;
-  const canBeKept = !state.split || !hasFailed(state.split, feedback.failures);
-  return since < now || (since >= now && canBeKept) ? Math.min(since, now) : undefined;
+  if (stored?.state !== 'Ready') return now;
+  return stored.readySince === undefined ? undefined : Math.min(Date.parse(stored.readySince), now);
 }
 
 /** The workloads that the status names for a version, that still exist, and that belong to no version any more. */

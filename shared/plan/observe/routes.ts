@@ -208,3 +208,11 @@ export function hiddenRoutes({ split }: ServiceState, providers: ProviderRoutes[
 export function areBackendsUnlisted({ provider, unlisted }: ProviderRoutes): boolean {
   return unlisted.some(({ resource }) => sameKind(resource, provider.backends.kind));
 }
+
+/** What the provider's routes say now. */
+export function storedRoutings({ namespace, name }: ServiceState, { users, generated }: ProviderRoutes): Routing[] {
+  return [
+    ...users.filter(isAdopted).flatMap(({ stored }) => stored ?? []),
+    ...generated.flatMap((route) => routingIn(readRecord(route), namespace, name) ?? []),
+  ];
+}

@@ -4,6 +4,7 @@ import type { KubeObject } from '../../kube/objects.ts';
 import { orNothing, uniqueBy } from '../../model/json.ts';
 import { blankRecord, type RouteRecord, type Routing, readRecord, routingIn, withRouting } from '../../model/record.ts';
 import type { RouteStatus } from '../../model/split.ts';
+import { earliest } from '../../model/time.ts';
 import type { Weights } from '../../model/weights.ts';
 import { planCompanions } from '../backends/backends.ts';
 import type { BackendPlan } from '../backends/lifecycle.ts';
@@ -43,11 +44,17 @@ export interface ProviderPlan extends Pick<Timing, 'isPartial' | 'waitUntil'> {
   companions?: BackendPlan;
 }
 
-/** With no routing, the routes stay as they are. */
+/** It still names the plain Service, and so loses no request by waiting. */
+function isNew(observed: ObservedRoute): boolean {
+  return isAdopted(observed) && !observed.stored && !observed.isRecordLost;
+}
+
+/** With no routing, the routes stay as they are. One that is early is kept from those that do not carry the split yet. */
 function plannedRoutes(
   { state, feedback }: PlanContext,
   { found, generated }: ProviderInput,
   routing?: Routing,
+  isEarly = false,
 ): PlannedRoute[] {
   const { provider, users } = found;
   const rewrite = (observed: ObservedRoute, wanted: Routing): RouteOutcome =>
@@ -55,10 +62,16 @@ function plannedRoutes(
       ? rewriteAdopted(provider, state, observed, { ...wanted, ...observed.addressing, takeOver: observed.takeOver })
       : releaseAdopted(provider, state, observed, 'restore');
   const held: RouteOutcome = { changes: [], findings: [], isStuck: true };
-  const ofUsers = users.map((observed) => ({ observed, outcome: routing ? rewrite(observed, routing) : held }));
+  const ofUsers = users.map((observed) => ({
+    observed,
+    outcome: routing && !(isEarly && isNew(observed)) ? rewrite(observed, routing) : held,
+  }));
   const ofOurs = generated.map((route) => ({
     route,
-    outcome: routing ? rewriteGenerated(provider, state, route, { ...routing, aliases: undefined }) : held,
+    outcome:
+      routing && !(isEarly && !route.live)
+        ? rewriteGenerated(provider, state, route, { ...routing, aliases: undefined })
+        : held,
   }));
 
   const isAllStuck =
@@ -127,7 +140,7 @@ function timingOf(context: PlanContext, { found, generated, backends, goal }: Pr
 
 export function planProvider(context: PlanContext, input: ProviderInput): ProviderPlan {
   const { state, now } = context;
-  const { routing: desired, waitUntil, isPartial, isUrgent } = timingOf(context, input);
+  const { routing: desired, waitUntil, earlyUntil = 0, isPartial, isUrgent } = timingOf(context, input);
   if (!desired) return { routes: plannedRoutes(context, input), waitUntil };
 
   const routing: Routing = { ...desired, ...input.found.addressing, namespace: state.namespace, service: state.name };
@@ -138,11 +151,9 @@ export function planProvider(context: PlanContext, input: ProviderInput): Provid
   if (usableAt > now && !isUrgent) {
     return { routes: plannedRoutes(context, input), companions: { ...companions, removals: [] }, waitUntil: usableAt };
   }
+  const dueAt = Math.max(earlyUntil, usableAt);
+  const isAnyHeld = dueAt > now && (input.found.users.some(isNew) || input.generated.some(({ live }) => !live));
   // A route does without a companion that cannot be written, and holds the weights itself.
-  return {
-    routes: plannedRoutes(context, input, { ...routing, relays: orNothing(usable) }),
-    companions,
-    isPartial,
-    waitUntil,
-  };
+  const routes = plannedRoutes(context, input, { ...routing, relays: orNothing(usable) }, isAnyHeld);
+  return { routes, companions, isPartial, waitUntil: isAnyHeld ? earliest([dueAt, waitUntil]) : waitUntil };
 }

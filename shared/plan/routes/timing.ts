@@ -7,7 +7,7 @@
  */
 
 import { isOurs } from '../../model/ownership.ts';
-import { type Backend, type Routing, readRecord, routingIn } from '../../model/record.ts';
+import type { Backend, Routing } from '../../model/record.ts';
 import { propagationDelayMs } from '../../model/settings.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import { stampsOf } from '../../model/stamps.ts';
@@ -15,7 +15,7 @@ import { weightOf } from '../../model/weights.ts';
 import type { BackendPlan } from '../backends/lifecycle.ts';
 import type { PlanContext } from '../observe/context.ts';
 import { readySince } from '../observe/readiness.ts';
-import { isAdopted, isUsersOwn, type ProviderRoutes } from '../observe/routes.ts';
+import { isUsersOwn, type ProviderRoutes, storedRoutings } from '../observe/routes.ts';
 import { wasAdopted } from '../weights/adoption.ts';
 import type { DesiredRouting, RoutingGoal } from '../weights/desired.ts';
 
@@ -26,20 +26,14 @@ export interface Timing {
   waitUntil?: number;
   /** A version is left out because its backend cannot be made. */
   isPartial?: boolean;
+  /** It names a version before this, its time, which is right only for the routes that carry the split already. */
+  earlyUntil?: number;
   /** The routes lose requests as they are, so nothing is waited for. */
   isUrgent: boolean;
 }
 
 export function versionsNamedBy({ weights, rules = [], mirror }: DesiredRouting): string[] {
   return [...weights, ...rules, ...(mirror ? [mirror] : [])].map(({ version }) => version);
-}
-
-/** What the provider's routes say now. */
-function storedRoutings({ namespace, name }: ServiceState, { users, generated }: ProviderRoutes): Routing[] {
-  return [
-    ...users.filter(isAdopted).flatMap(({ stored }) => stored ?? []),
-    ...generated.flatMap((route) => routingIn(readRecord(route), namespace, name) ?? []),
-  ];
 }
 
 function isLosingRequests(state: ServiceState, found: ProviderRoutes, goal: RoutingGoal, stored: Routing[]): boolean {
@@ -67,7 +61,9 @@ export function timeRouting(
   const usableAt = (version: string): number => {
     const ours = found.addressing.backends.filter((one) => one.version === version && !isUsersOwn(found, one.name));
     const isNamed = stored.some((routing) => versionsNamedBy(routing).includes(version));
-    const spreadAt = isNamed ? 0 : (readySince(context, version) ?? 0) + propagationDelayMs(state.settings);
+    const spreadAt = isNamed
+      ? 0
+      : (readySince(context, goal.servedBy(version)) ?? 0) + propagationDelayMs(state.settings);
     return Math.max(spreadAt, ...ours.map(({ name }) => backends?.usableAt.get(name) ?? Infinity));
   };
   const blockedIn = (routing: DesiredRouting): string[] =>
@@ -89,5 +85,7 @@ export function timeRouting(
   const isSound = meanwhile.weights.every(
     ({ version }) => !early.includes(version) && weightOf(routing.weights, version) > 0,
   );
-  return isSound ? { routing: meanwhile, waitUntil, isPartial, isUrgent } : { routing, isPartial, isUrgent };
+  return isSound
+    ? { routing: meanwhile, waitUntil, isPartial, isUrgent }
+    : { routing, earlyUntil: waitUntil, isPartial, isUrgent };
 }

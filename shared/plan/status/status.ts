@@ -66,7 +66,12 @@ export function statusAhead(
   isDecisionNew: boolean,
 ): SplitStatus {
   const { state, now } = context;
-  const observed = { ...split.status, versions: versionsAhead(context), generated: generatedAfter(state, []) };
+  const observed = {
+    ...split.status,
+    versions: versionsAhead(context),
+    vacantSince: undefined,
+    generated: generatedAfter(state, []),
+  };
   if (!isDecisionNew) return observed;
   return {
     ...observed,

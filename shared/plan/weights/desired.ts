@@ -17,7 +17,7 @@ import { type Effective, effectiveWeights } from './effective.ts';
 import { isStillBridged, throughBridges } from './handover.ts';
 import { type InitialWeights, initialWeights } from './initial.ts';
 import { type WantedWithRamp, withRamp } from './ramp.ts';
-import { followPods, oldPodFindings } from './relabel.ts';
+import { followPods, oldPodFindings, rolloutOf } from './relabel.ts';
 import { wantedWeights } from './wanted.ts';
 
 /** A routing, short of the parts that differ by provider. */
@@ -30,6 +30,8 @@ export interface RoutingGoal {
   without(versions: string[]): DesiredRouting;
   /** Requests to the version fail, or are about to. */
   isFailing(version: string): boolean;
+  /** The version whose ready pods a route reaches by this label: another, where only a bridge gives it any. */
+  servedBy(version: string): string;
 }
 
 export interface Desired {
@@ -91,7 +93,17 @@ function goalOf(
   const { routing, effective, findings } = planWithout([]);
   const isFailing = (name: string): boolean =>
     !reached.some((one) => one.name === name && one.ready > 0 && !replacedBy(one)) && !isStillBridged(state, name);
-  return { goal: { routing, without: (absent) => planWithout(absent).routing, isFailing }, effective, findings };
+  const servedBy = (name: string): string => {
+    const handover = isReady(name, state.versions)
+      ? undefined
+      : handovers.find(({ bridge }) => bridge?.version === name);
+    return (handover && rolloutOf(handover.deployment, state.versions)?.target) ?? name;
+  };
+  return {
+    goal: { routing, without: (absent) => planWithout(absent).routing, isFailing, servedBy },
+    effective,
+    findings,
+  };
 }
 
 /** For a spec without weights: what has been wanted so far, else the initial ones. */

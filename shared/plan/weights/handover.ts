@@ -65,6 +65,10 @@ export interface HandoverInput {
 /** `from` is the old label of a handover that is just beginning, if the routes name it. */
 type Candidate = Handover & { from?: string };
 
+function firstReadyAt(context: PlanContext, version: string): number {
+  return isReady(version, context.state.versions) ? (readySince(context, version) ?? -Infinity) : Infinity;
+}
+
 /** The bridge that a handover should have now, and when time alone will end it. */
 function bridgeOf(
   context: PlanContext,
@@ -77,9 +81,7 @@ function bridgeOf(
   if (version === undefined || !(bridge || hasOldPods(rollout))) return {};
   // After an undo the bridge is the new label's own backend, whose endpoints have spread already.
   const wait = version === rollout.target ? 0 : waitMs;
-  const endsAt = isReady(rollout.target, state.versions)
-    ? (readySince(context, rollout.target) ?? -Infinity) + wait
-    : Infinity;
+  const endsAt = firstReadyAt(context, rollout.target) + wait;
   const isPossible = endsAt > now && isOnlyOf(rollout, version, state) && isWritable(context, version);
   return isPossible ? withLabels(version, sharedLabels(state, rollout, bridge?.labels), endsAt) : {};
 }

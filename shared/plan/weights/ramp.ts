@@ -1,6 +1,6 @@
 /** Where a ramp meets the plan: it is told what the status knows, and its weights become the settled ones. */
 
-import { settle } from '../../model/settled.ts';
+import { settle, settledInForce } from '../../model/settled.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { RampRun, SplitSpec } from '../../model/spec.ts';
 import { carriesSplit, deliberateState, type Finding, type Split, type SplitStatus } from '../../model/split.ts';
@@ -94,7 +94,7 @@ export function withRamp(context: PlanContext, { spec, status = {} }: Split, wan
   const { decisions, weights: before = [] } = wanted;
   const { measured = status.measured } = feedback.observations ?? {};
   const { run, progress, weights, wakeAt } = advanceRamp(rampInput(context, status, wanted), now);
-  const settled = weights ? settle(spec, [...weights]) : decisions.settled;
+  const settled = weights ? settle(spec, [...weights]) : settledInForce(spec, decisions);
   const untilRampRemoved = endsWithRamp(spec, run, state.versions) || undefined;
   return {
     weights: weights ?? wanted.weights,

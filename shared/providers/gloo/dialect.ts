@@ -32,30 +32,33 @@ function originFor({ of }: Alias, port: number | undefined, routing: Routing): O
   return origins.find((one) => sameJson(one, wanted)) ?? origins.find((one) => one.port === wanted.port);
 }
 
-/** Without `home`, the target is known to be this Service's, and a reference that omits its namespace fits any. */
-function locate({ upstream, kube }: Target, routing: Routing, home?: string): Located | undefined {
-  const reference = upstream ?? kube?.ref;
-  if (!reference) return undefined;
-  const namespace = reference.namespace || home;
-  const isAt = (id: string): boolean => id === qualified(reference, namespace ?? id.split('/')[0]);
-  const isNamed = (one: Alias): boolean => isAt(qualified(one, routing.namespace));
-  const origins = originsIn(routing);
+type IsAt = (id: string) => boolean;
 
-  if (upstream) {
-    const plain = origins.find(
-      (origin) => origin.upstream && routing.plain?.includes(origin.upstream) && isAt(origin.upstream),
-    );
-    if (plain) return { origin: plain };
-  } else if (isAt(`${routing.namespace}/${routing.service}`)) {
-    const origin = origins.find((one) => one.upstream === undefined && one.port === kube?.port);
-    return origin && { origin };
-  }
+function locateVersion({ upstream, kube }: Target, routing: Routing, isAt: IsAt): Located | undefined {
+  const isNamed = (one: Alias): boolean => isAt(qualified(one, routing.namespace));
   // The user's per-version Services have no origin, and only a `kube` target can name one.
   const alias = routing.aliases?.find((one) => isNamed(one) && (one.of === undefined) === !upstream);
   const backend = alias ?? (upstream && routing.backends.find(isNamed));
   if (!backend) return undefined;
   const origin = originFor(backend, kube?.port, routing);
   return origin && { origin, version: { ...backend, usersOwn: alias !== undefined && !alias.gone } };
+}
+
+/** Without `home`, the target is known to be this Service's, and a reference that omits its namespace fits any. */
+function locate(target: Target, routing: Routing, home?: string): Located | undefined {
+  const { upstream, kube } = target;
+  const reference = upstream ?? kube?.ref;
+  if (!reference) return undefined;
+  const namespace = reference.namespace || home;
+  const isAt: IsAt = (id) => id === qualified(reference, namespace ?? id.split('/')[0]);
+  const origins = originsIn(routing);
+  if (!upstream && isAt(`${routing.namespace}/${routing.service}`)) {
+    const origin = origins.find((one) => one.upstream === undefined && one.port === kube?.port);
+    return origin && { origin };
+  }
+  const plain =
+    upstream && origins.find((one) => one.upstream && routing.plain?.includes(one.upstream) && isAt(one.upstream));
+  return plain ? { origin: plain } : locateVersion(target, routing, isAt);
 }
 
 function plainTarget({ port, upstream }: Origin, routing: Routing): Target {

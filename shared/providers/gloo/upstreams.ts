@@ -78,6 +78,14 @@ function originOf(front: Front, fronts: Front[]): Origin {
   return { port: front.port, upstream: model.id };
 }
 
+/** For an Upstream of ours that is gone, in a route that has lost its record: the hash in its name still tells its origin. */
+function originsCalled(id: string, fronts: Front[], state: ServiceState): Origin[] {
+  const candidates = [...fronts.map((front) => originOf(front, fronts)), ...portsOf(state).map((port) => ({ port }))];
+  const idOf = (version: string, origin: Origin): string =>
+    `${state.namespace}/${hashedName(state.name, version, qualifierOf(origin, candidates))}`;
+  return candidates.filter((origin) => state.knownVersions.some(({ name }) => idOf(name, origin) === id));
+}
+
 /** What naming this Upstream calls for. One that has gone keeps its origin for as long as a route's record knows it. */
 function namedByUpstream(id: string, stored: Addressing | undefined, fronts: Front[], state: ServiceState): Named {
   const isPlain = (wanted: string): boolean => fronts.some((one) => one.id === wanted && one.reaches === 'all');
@@ -90,9 +98,10 @@ function namedByUpstream(id: string, stored: Addressing | undefined, fronts: Fro
   // A route that was kept on release names ours, and has no record.
   const ours = upstreamsIn(state).find((one) => qualified(one.metadata) === id && isOurs(one, state));
   if (ours) return from(originsIn({ backends: stampsOf(ours) }));
+  if (!stored) return from(originsCalled(id, fronts, state));
   return {
-    origins: stored ? originsIn(stored).filter(({ upstream }) => upstream === id) : [],
-    plain: stored?.plain?.includes(id) ? [id] : [],
+    origins: originsIn(stored).filter(({ upstream }) => upstream === id),
+    plain: stored.plain?.includes(id) ? [id] : [],
   };
 }
 
@@ -170,7 +179,11 @@ export const upstreams: BackendFamily = {
     const ownServices = versionServices.address(state).aliases ?? [];
     const named = namedOrigins(state, fronts, ownServices);
     const routes = routesAmong(state.objects);
-    const isAdopted = (route: KubeObject): boolean => !!routingIn(readRecord(route), state.namespace, state.name);
+    const listed = state.split?.status?.routes ?? [];
+    const wasAdopted = ({ kind, metadata }: KubeObject): boolean =>
+      listed.some((one) => one.role === 'adopted' && one.kind === kind && qualified(one) === qualified(metadata));
+    const isAdopted = (route: KubeObject): boolean =>
+      !!routingIn(readRecord(route), state.namespace, state.name) || wasAdopted(route);
     const ours = routes.filter(({ metadata }) => metadata.labels?.[SERVICE_LABEL] === state.name);
     const generated =
       ours.length > 0 || (isChosen(state) && !routes.some(isAdopted))

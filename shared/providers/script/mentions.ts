@@ -53,6 +53,11 @@ function isDestination(keys: string[]): boolean {
   return DESTINATION.test(last) || (/^(name|host|url|address)$/.test(last) && DESTINATION.test(parent));
 }
 
+function mayBeDestination(keys: string[]): boolean {
+  const inner = keys.slice(keys[0] === 'spec' ? 1 : 2);
+  return !inner.some((key) => NEVER_A_DESTINATION.test(key)) && !PART_OF_A_DESTINATION.test(keys.at(-1) ?? '');
+}
+
 /** Annotations that hold JSON are opened, since some controllers take their backends from one. */
 function opened({ spec, annotations = {} }: TargetData): { spec: unknown; annotations: Record<string, unknown> } {
   const structured = Object.entries(annotations).flatMap(([name, text]) => {
@@ -89,10 +94,7 @@ export function repointed(output: TargetData, original: TargetData, names: Repoi
     if (serviceIn(value, names.namespace) !== names.plain) return value;
     // A subset is defined on the plain Service alone, and has chosen its pods already.
     if (isJsonObject(holder) && holder.subset !== undefined) return value;
-    const isPlausible =
-      !keys.slice(keys[0] === 'spec' ? 1 : 2).some((key) => NEVER_A_DESTINATION.test(key)) &&
-      !PART_OF_A_DESTINATION.test(keys.at(-1) ?? '') &&
-      !(isSideBySide && keys.length === 2);
+    const isPlausible = mayBeDestination(keys) && !(isSideBySide && keys.length === 2);
     const isStable =
       canaryFields.has(field(keys)) || (isPlausible && (isDestination(keys) || !usersPaths.has(keys.join('/'))));
     return isStable ? withService(String(value), names.stable) : value;

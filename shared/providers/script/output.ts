@@ -21,13 +21,16 @@ function unsupported(message: string): Omission {
   return { message, finding: { severity: 'Degraded', reason: 'Unsupported' } };
 }
 
-function omissionsOf(routing: Routing, twoWay: TwoWay | undefined, outcome: ScriptOutcome): Omission[] {
-  const reads = (field: string): boolean => outcome.read?.includes(field) ?? false;
+function declaredOmissions(outcome: ScriptOutcome): string[] {
   const declared = isJsonObject(outcome.value) ? outcome.value.unsupported : undefined;
-  const omissions = Object.entries(isJsonObject(declared) ? declared : {})
+  return Object.entries(isJsonObject(declared) ? declared : {})
     .filter(([feature]) => ['rules', 'mirror', 'sticky'].includes(feature))
     .map(([feature, reason]) => `the script leaves out spec.${feature}: ${String(reason).slice(0, REASON_LENGTH)}`);
+}
 
+function omissionsOf(routing: Routing, twoWay: TwoWay | undefined, outcome: ScriptOutcome): Omission[] {
+  const reads = (field: string): boolean => outcome.read?.includes(field) ?? false;
+  const omissions = declaredOmissions(outcome);
   for (const feature of ['mirror', 'sticky'] as const) {
     if (routing[feature] && !reads(feature))
       omissions.push(`spec.${feature} is left out: the script does not read obj.${feature}`);

@@ -87,40 +87,59 @@ function originsOf(original: unknown[], written: unknown[], words: Vocabulary): 
   return origins;
 }
 
-function unapplyList(original: unknown[], written: unknown[], now: unknown[], words: Vocabulary): unknown[] {
-  const origins = originsOf(original, written, words);
-  const isDestination = (item: unknown): boolean => namesDirectly(item, words.isOurs);
-  const pairs = likenesses(now, written).filter(({ item, candidate, score }) => {
+/** Each item that is there now beside the written ones that it may be, or be an edit of. */
+function pairsOf(written: unknown[], now: unknown[], origins: Map<number, number>, words: Vocabulary): Likeness[] {
+  return likenesses(now, written).filter(({ item, candidate, score }) => {
     if (mentionsOurs(now[item], words)) return true;
     // An item of the user's must never pass for one that we added, which is dropped.
     if (mentionsOurs(written[candidate], words)) return false;
     return origins.has(candidate) || score >= RESEMBLANCE;
   });
+}
+
+/** Puts the items that the script dropped back in their places. */
+function withDropped(
+  list: unknown[],
+  original: unknown[],
+  isKept: (item: unknown, index: number) => boolean,
+): unknown[] {
+  return original.reduce<unknown[]>(
+    (result, item, index) =>
+      isKept(item, index) || result.some((other) => sameJson(other, item)) ? result : result.toSpliced(index, 0, item),
+    list,
+  );
+}
+
+function unapplyList(original: unknown[], written: unknown[], now: unknown[], words: Vocabulary): unknown[] {
+  const origins = originsOf(original, written, words);
+  const isDestination = (item: unknown): boolean => namesDirectly(item, words.isOurs);
+  const pairs = pairsOf(written, now, origins, words);
   const sources = oneToOne(pairs);
   const listsPlainAgain = now.some((item, index) => !sources.has(index) && namesDirectly(item, words.isPlain));
 
   const result: unknown[] = [];
   const places = new Map<number, number>();
-  for (const [index, item] of now.entries()) {
-    const isCopy = !sources.has(index) && mentionsOurs(item, words) && !isDestination(item);
-    const source = isCopy ? pairs.find((pair) => pair.item === index)?.candidate : sources.get(index);
-    const origin = origins.get(source ?? -1);
-    if (source === undefined) result.push(item);
-    // A server-side apply merges a keyed list, so the user's destination can arrive beside ours.
-    if (source === undefined || origin === undefined || (listsPlainAgain && isDestination(item))) continue;
-    const restored = unapplyAt(original[origin], written[source], item, words, true);
+  const put = (restored: unknown, origin: number, isCopy: boolean): void => {
     const place = isCopy ? undefined : places.get(origin);
     if (place === undefined) places.set(origin, result.push(restored) - 1);
     else if (sameJson(result[place], original[origin])) result[place] = restored;
-  }
+  };
+  now.forEach((item, index) => {
+    const isCopy = !sources.has(index) && mentionsOurs(item, words) && !isDestination(item);
+    const source = isCopy ? pairs.find((pair) => pair.item === index)?.candidate : sources.get(index);
+    if (source === undefined) return void result.push(item);
+    const origin = origins.get(source);
+    // A server-side apply merges a keyed list, so the user's destination can arrive beside ours.
+    if (origin === undefined || (listsPlainAgain && isDestination(item))) return;
+    put(unapplyAt(original[origin], written[source], item, words, true), origin, isCopy);
+  });
 
   const kept = new Set(origins.values());
-  for (const [index, item] of original.entries()) {
-    const wasReplaced = listsPlainAgain && namesDirectly(item, words.isPlain);
-    if (!kept.has(index) && !wasReplaced && !result.some((other) => sameJson(other, item)))
-      result.splice(index, 0, item);
-  }
-  return result;
+  return withDropped(
+    result,
+    original,
+    (item, index) => kept.has(index) || (listsPlainAgain && namesDirectly(item, words.isPlain)),
+  );
 }
 
 function unapplyMap(maps: [JsonObject, JsonObject, JsonObject], words: Vocabulary, isInOurList: boolean): JsonObject {
@@ -148,12 +167,14 @@ function unapplyAt(
     const rest = unapplyMap([{}, written, now], words, isInOurList);
     return Object.keys(rest).length > 0 ? rest : original;
   }
-  if (Array.isArray(written) && Array.isArray(now)) {
-    if (!holdsOurWork(original, written, now, words)) return now;
-    const rest = unapplyList(Array.isArray(original) ? original : [], written, now, words);
-    return rest.length > 0 || Array.isArray(original) ? rest : original;
-  }
-  return now;
+  const isOurList = Array.isArray(written) && Array.isArray(now) && holdsOurWork(original, written, now, words);
+  return isOurList ? restoredList(original, written, now, words) : now;
+}
+
+/** A list that the script made from nothing goes again, unless the user has added to it. */
+function restoredList(original: unknown, written: unknown[], now: unknown[], words: Vocabulary): unknown {
+  const rest = unapplyList(Array.isArray(original) ? original : [], written, now, words);
+  return rest.length > 0 || Array.isArray(original) ? rest : original;
 }
 
 /** The original with the user's changes since `written`. The caller must check it for anything of ours that is left. */

@@ -61,9 +61,9 @@ export class Settling {
     this.#notePods(after);
     if (isOurs) {
       for (const id of gone) this.#checkDrained(id);
-      // A relay that nothing names carries no request yet.
+      // A companion that nothing names carries no request yet, nor does a RouteTable: no story delegates to one.
       const id = idOf(object.kind, object.metadata.namespace, object.metadata.name);
-      const isUnused = after.defined.includes(id) && !after.named.includes(id);
+      const isUnused = object.kind === 'RouteTable' || (after.defined.includes(id) && !after.named.includes(id));
       if (!isUnused) for (const name of without(after.named, before.named)) this.#checkNewName(name, before, after);
     } else {
       for (const id of gone) this.#deleted.add(id);
