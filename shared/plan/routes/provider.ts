@@ -111,8 +111,8 @@ function plannedRoutes(
 }
 
 function wantedCompanions({ found, generated }: ProviderInput, routing: Routing): KubeObject[] {
-  const { companions } = found.provider;
-  if (!companions) return [];
+  const { companions, capabilities } = found.provider;
+  if (!companions || routing.weights.length > (capabilities.maxVersions ?? Infinity)) return [];
   const wantedBy = (route: KubeObject, record: RouteRecord, own: Routing): KubeObject[] => {
     try {
       return companions.wantedBy(route, withRouting(record, own), own);

@@ -23,6 +23,7 @@ import type { Finding } from '../../model/split.ts';
 import { type Provider, RewriteError, type Rewritten, type Unsupported, type Usage } from '../../providers/provider.ts';
 import type { ScriptJob } from '../../script/job.ts';
 import type { Change } from '../change.ts';
+import { currentWeights } from '../observe/context.ts';
 import { isAdopted, type ObservedRoute } from '../observe/routes.ts';
 import { changeTo, markedAsOurs } from '../our-objects.ts';
 import type { GeneratedRoute } from './generated.ts';
@@ -161,6 +162,27 @@ export function rewriteGenerated(
   });
 }
 
+/** A route that has lost its record is handed back by what the status remembers, if it still names anything of ours. */
+function restoreWithoutRecord(provider: Provider, state: ServiceState, observed: ObservedRoute): Change[] {
+  const { route, addressing, isRecordLost } = observed;
+  const weights = currentWeights(state);
+  if (!isRecordLost || !weights) return [];
+  const named = provider.backends
+    .namedBy(route, state)
+    .filter((name) => !addressing.aliases?.some((alias) => alias.name === name));
+  if (!addressing.backends.some(({ name }) => named.includes(name))) return [];
+  const routing: Routing = {
+    ...addressing,
+    namespace: state.namespace,
+    service: state.name,
+    weights,
+    leave: 'restore',
+  };
+  return rewriteAdopted(provider, state, observed, routing).changes.filter(
+    ({ after }) => !sameJson(after?.spec, route.spec),
+  );
+}
+
 /** Hands a route back if we have a part in it. The empty record that this leaves is cleared by the next plan. */
 export function releaseAdopted(
   provider: Provider,
@@ -175,7 +197,9 @@ export function releaseAdopted(
       findings: [],
     };
   }
-  if (isUntouchable || !stored) return { changes: [], findings: [] };
+  if (isUntouchable) return { changes: [], findings: [] };
+  if (!stored)
+    return { changes: leave === 'restore' ? restoreWithoutRecord(provider, state, observed) : [], findings: [] };
   // Without the Service the user's own backends cannot be looked up, so those on record stand.
   const known = state.service && leave === 'restore' ? { aliases: addressing.aliases } : {};
   const outcome = rewriteAdopted(provider, state, observed, { ...stored, ...known, leave });

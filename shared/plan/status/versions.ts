@@ -2,6 +2,7 @@
 
 import { orNothing } from '../../model/json.ts';
 import type { Backend } from '../../model/record.ts';
+import type { ServiceState } from '../../model/snapshot.ts';
 import type { SplitStatus, VersionStatus } from '../../model/split.ts';
 import { effectiveIn, statusWeights } from '../../model/status-weights.ts';
 import { isoTime, notAfter } from '../../model/time.ts';
@@ -14,7 +15,7 @@ export interface Traffic {
   /** Empty where no route carries the split. */
   effective: Weights;
   unable?: string[];
-  /** Versions that a route which lags behind `effective` still gives weight. */
+  /** Versions that a route which lags behind `effective` still gives weight. By default, as in the stored status. */
   stillNamed?: string[];
   /** Versions to list although they neither exist nor have weight. */
   alsoListed?: string[];
@@ -45,13 +46,26 @@ function drainedAtOf({ state, now }: PlanContext, name: string): string | undefi
   return wasNamed ? isoTime(now) : notAfter(storedVersion(state, name)?.drainedAt, now);
 }
 
+/** While the routes are held as they are, those that lagged behind go on doing so. */
+function storedLaggards({ split }: ServiceState, effective: Weights): string[] {
+  const routes = effective.length > 0 ? (split?.status?.routes ?? []) : [];
+  return routes.flatMap(({ weights = [] }) => weights.map(({ version }) => version));
+}
+
 /** The part of the status that says where the traffic goes. */
 export function trafficStatus(
   context: PlanContext,
   traffic: Traffic,
 ): Pick<SplitStatus, 'weights' | 'traffic'> & { versions: VersionStatus[] } {
   const { state } = context;
-  const { wanted, effective, unable = [], stillNamed = [], alsoListed = [], metricNames } = traffic;
+  const {
+    wanted,
+    effective,
+    unable = [],
+    stillNamed = storedLaggards(state, effective),
+    alsoListed = [],
+    metricNames,
+  } = traffic;
   const total = state.spec.weights ? totalOf(state.spec.weights) : 100;
   const onTotal = (weights: Weights, name: string): number =>
     Math.round((weightOf(weights, name) * total * 100) / (totalOf(weights) || 1)) / 100;

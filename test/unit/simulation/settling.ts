@@ -67,6 +67,10 @@ export class Settling {
       if (!isUnused) for (const name of without(after.named, before.named)) this.#checkNewName(name, before, after);
     } else {
       for (const id of gone) this.#deleted.add(id);
+      // Only its stamp remembers a subset whose version is gone, and it has no pods to drain.
+      if (object.kind === 'DestinationRule')
+        for (const backend of after.backends)
+          if (selectedBy(backend, this.#fleet.pods).length === 0) this.#namedAt.delete(backend.id);
       for (const id of without(before.named, after.named)) this.#dropped.add(id);
       this.#isDisturbed ||= !['Deployment', 'ReplicaSet', ...(isDeleted ? [] : ['Split'])].includes(object.kind);
     }
