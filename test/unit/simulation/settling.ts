@@ -53,29 +53,35 @@ export class Settling {
     this.#notePods(traffic);
   }
 
-  afterWrite(before: Traffic, after: Traffic, { object, isOurs, isDeleted }: Stored): void {
+  afterWrite(before: Traffic, after: Traffic, stored: Stored): void {
+    const { object, isOurs } = stored;
     const { now } = this.#world;
-    const [gone, made] = [without(before.defined, after.defined), without(after.defined, before.defined)];
+    const made = without(after.defined, before.defined);
     for (const id of before.named) this.#namedAt.set(id, now);
     for (const id of made) this.#madeAt.set(id, isOurs ? now : -Infinity);
     this.#notePods(after);
-    if (isOurs) {
-      for (const id of gone) this.#checkDrained(id);
-      // A companion that nothing names carries no request yet, nor does a RouteTable: no story delegates to one.
-      const id = idOf(object.kind, object.metadata.namespace, object.metadata.name);
-      const isUnused = object.kind === 'RouteTable' || (after.defined.includes(id) && !after.named.includes(id));
-      if (!isUnused) for (const name of without(after.named, before.named)) this.#checkNewName(name, before, after);
-    } else {
-      for (const id of gone) this.#deleted.add(id);
-      // Only its stamp remembers a subset whose version is gone, and it has no pods to drain.
-      if (object.kind === 'DestinationRule')
-        for (const backend of after.backends)
-          if (selectedBy(backend, this.#fleet.pods).length === 0) this.#namedAt.delete(backend.id);
-      for (const id of without(before.named, after.named)) this.#dropped.add(id);
-      this.#isDisturbed ||= !['Deployment', 'ReplicaSet', ...(isDeleted ? [] : ['Split'])].includes(object.kind);
-    }
+    if (isOurs) this.#afterOurWrite(before, after, object);
+    else this.#afterUsersWrite(before, after, stored);
     this.#wasFailing ||= this.#isFailing(after);
     if (this.isWatchingRollout) for (const { legs } of after.entrances) for (const leg of legs) this.#checkServes(leg);
+  }
+
+  #afterOurWrite(before: Traffic, after: Traffic, object: Stored['object']): void {
+    for (const id of without(before.defined, after.defined)) this.#checkDrained(id);
+    // A companion that nothing names carries no request yet, nor does a RouteTable: no story delegates to one.
+    const id = idOf(object.kind, object.metadata.namespace, object.metadata.name);
+    const isUnused = object.kind === 'RouteTable' || (after.defined.includes(id) && !after.named.includes(id));
+    if (!isUnused) for (const name of without(after.named, before.named)) this.#checkNewName(name, before, after);
+  }
+
+  #afterUsersWrite(before: Traffic, after: Traffic, { object, isDeleted }: Stored): void {
+    for (const id of without(before.defined, after.defined)) this.#deleted.add(id);
+    for (const id of without(before.named, after.named)) this.#dropped.add(id);
+    this.#isDisturbed ||= !['Deployment', 'ReplicaSet', ...(isDeleted ? [] : ['Split'])].includes(object.kind);
+    // Only its stamp remembers a subset whose version is gone, and it has no pods to drain.
+    const edited = object.kind === 'DestinationRule' ? after.backends : [];
+    for (const backend of edited)
+      if (selectedBy(backend, this.#fleet.pods).length === 0) this.#namedAt.delete(backend.id);
   }
 
   #notePods({ backends }: Traffic): void {
