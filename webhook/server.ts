@@ -11,11 +11,11 @@ import { connect, type KubeClient } from '../shared/kube/connect.ts';
 import { VERSION } from '../shared/version.ts';
 import { createAdmissionApp } from './admission/app.ts';
 import type { DeploymentContext } from './admission/deployments.ts';
-import { frontsIn } from './admission/fronts.ts';
-import { Monitor } from './analysis/monitor.ts';
+import { selectingServicesIn } from './admission/services.ts';
+import { Analyzer } from './analysis/analyzer.ts';
 import { ClusterCache } from './controller/cache.ts';
 import { Controller } from './controller/controller.ts';
-import { LeaderElection, type Term } from './controller/leader.ts';
+import { LeaderElection, type Leadership } from './controller/leader.ts';
 import { createHealthApp } from './http/health.ts';
 import { Listener, TlsListener } from './http/listener.ts';
 import { LiveSettings } from './live-settings.ts';
@@ -42,25 +42,39 @@ function cacheFor({ client, log, caches }: Context, settings: InstalledSettings)
 /** Answers the API server, on every replica. No request arrives before `settings.current` can be read. */
 function admission(context: Context): RequestListener {
   const { settings, log, metrics } = context;
-  const frontsOf: DeploymentContext['frontsOf'] = (namespace, podLabels) => {
+  const servicesSelecting: DeploymentContext['servicesSelecting'] = (namespace, podLabels) => {
     const cache = cacheFor(context, settings.current);
-    return cache.hasCoreKinds && cache.covers(namespace) ? frontsIn(cache.index, namespace, podLabels) : undefined;
+    return cache.hasCoreKinds && cache.covers(namespace)
+      ? selectingServicesIn(cache.index, namespace, podLabels)
+      : undefined;
   };
   return createAdmissionApp({
     log,
     metrics,
-    deployments: () => ({ versionLabel: settings.current.versionLabel, frontsOf }),
+    deployments: () => ({ versionLabel: settings.current.versionLabel, servicesSelecting }),
   });
 }
 
 /** Runs on the leader until `signal` aborts: when the term ends, or to start again with changed settings. */
-async function control(context: Context, settings: InstalledSettings, term: Term, signal: AbortSignal): Promise<void> {
+async function control(
+  context: Context,
+  settings: InstalledSettings,
+  leadership: Leadership,
+  signal: AbortSignal,
+): Promise<void> {
   const { client, log, metrics } = context;
   const onObservation = (namespace: string, name: string, isUrgent: boolean): void =>
     controller.enqueue({ namespace, name }, isUrgent ? 'urgent' : 'bulk');
-  const monitor = new Monitor({ api: client, prometheusUrl: settings.prometheusUrl, onObservation, log, signal });
-  const controller = new Controller({ api: client, cache: cacheFor(context, settings), term, log, metrics, monitor });
-  await Promise.all([controller.run(signal), monitor.run()]);
+  const analyzer = new Analyzer({ api: client, prometheusUrl: settings.prometheusUrl, onObservation, log, signal });
+  const controller = new Controller({
+    api: client,
+    cache: cacheFor(context, settings),
+    leadership,
+    log,
+    metrics,
+    analyzer,
+  });
+  await Promise.all([controller.run(signal), analyzer.run()]);
 }
 
 /** Serves until `stop` aborts, and resolves once the last request is answered and the Lease is handed over. */
@@ -107,7 +121,9 @@ export async function runServer(options: ServerOptions, log: Logger, stop: Abort
     stop.aborted ? resolve(undefined) : stop.addEventListener('abort', resolve),
   );
   await Promise.race([settings.loaded, stopped]);
-  const leading = stop.aborted ? undefined : campaign(context, `${hostname()}-${port}`, options.leaseDuration, stop);
+  const leading = stop.aborted
+    ? undefined
+    : runForLeader(context, `${hostname()}-${port}`, options.leaseDuration, stop);
 
   await stopped;
   webhook.drain();
@@ -135,7 +151,12 @@ function certificateSource({ client, log }: Context, options: ServerOptions): Ce
   });
 }
 
-function campaign(context: Context, identity: string, leaseMs: number | undefined, stop: AbortSignal): Promise<void> {
+function runForLeader(
+  context: Context,
+  identity: string,
+  leaseMs: number | undefined,
+  stop: AbortSignal,
+): Promise<void> {
   const { client, settings, log, metrics } = context;
   const election = new LeaderElection(client, {
     namespace: SYSTEM_NAMESPACE,
@@ -144,12 +165,12 @@ function campaign(context: Context, identity: string, leaseMs: number | undefine
     leaseMs,
     onError: (error) => log.warn({ cause: messageOf(error) }, 'cannot take or keep the lead'),
   });
-  return election.run(stop, async (term) => {
+  return election.run(stop, async (leadership) => {
     log.info({ holder: election.holder }, 'started leading');
     try {
-      await settings.whileCurrent(term.signal, (current, signal) => {
+      await settings.whileCurrent(leadership.signal, (current, signal) => {
         metrics.setLeading(true);
-        return control(context, current, term, signal);
+        return control(context, current, leadership, signal);
       });
     } finally {
       metrics.setLeading(false);

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { InputError } from '../../shared/errors.ts';
 import { settledWeights } from '../../shared/model/settled.ts';
 import type { Split } from '../../shared/model/split.ts';
-import { describeRun } from '../../shared/ramp/news.ts';
+import { describeRun } from '../../shared/ramp/events.ts';
 import { hasChecks, isActive, isOutstanding, PLUGIN_ID_PREFIX, rampKey, validateRamp } from '../../shared/ramp/spec.ts';
 import { originOf } from '../../shared/ramp/step.ts';
 import type { RampSpec } from '../../shared/ramp/types.ts';

@@ -1,6 +1,6 @@
 /** The edits to a spec that steer a ramp. The controller never writes the spec, so this is all that they are. */
 import type { Split, SplitSpec } from '../../shared/model/split.ts';
-import { describeRun } from '../../shared/ramp/news.ts';
+import { describeRun } from '../../shared/ramp/events.ts';
 import { isOutstanding, rampKey } from '../../shared/ramp/spec.ts';
 import { StatusRefusal } from '../change/change.ts';
 

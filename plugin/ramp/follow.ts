@@ -1,6 +1,6 @@
 /** Staying attached to a ramp: showing its progress, and turning its end into an exit code. */
 import type { Split } from '../../shared/model/split.ts';
-import { describeRun, rampNews } from '../../shared/ramp/news.ts';
+import { describeRun, rampEvents } from '../../shared/ramp/events.ts';
 import { isActive, rampKey } from '../../shared/ramp/spec.ts';
 import { ROUTING, TRIAL } from '../../shared/ramp/step.ts';
 import type { RampPhase, RampRun } from '../../shared/ramp/types.ts';
@@ -74,7 +74,7 @@ class Display {
       return this.#region.draw([...summaryLines(split, style), '', ...rampLines(split, style, host.now())]);
 
     const run = runOf(split, this.#key);
-    for (const { message } of rampNews(this.#run, run)) this.#log(message);
+    for (const { message } of rampEvents(this.#run, run)) this.#log(message);
     this.#run = run;
     const { checks = [], startedAt, checkedAt } = split.status?.rampProgress ?? {};
     const wait = describeWait(split);

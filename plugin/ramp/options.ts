@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import { InputError } from '../../shared/errors.ts';
 import { parseCheck } from '../../shared/ramp/check.ts';
 import { parseSteps, RAMP_DEFAULTS, rampDuration } from '../../shared/ramp/spec.ts';
-import { METRIC_SOURCES, type MetricSource, RAMP_LIMITS, type RampSpec } from '../../shared/ramp/types.ts';
+import { METRIC_SOURCES, RAMP_LIMITS, type RampSpec, type TrafficSource } from '../../shared/ramp/types.ts';
 import { once, quoted, repeated } from '../input/arguments.ts';
 
 const LEAST_PERIOD_MS = 1000;
@@ -18,7 +18,7 @@ export interface RampFlags {
   noDataLimit?: string;
   checkInterval?: string;
   window?: string;
-  source?: MetricSource;
+  source?: TrafficSource;
 }
 
 export function withRampFlags(command: Command): Command {

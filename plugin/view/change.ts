@@ -1,7 +1,7 @@
 import { sameJson } from '../../shared/model/json.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { formatWeights, sameShares } from '../../shared/model/weights.ts';
-import { rampNews } from '../../shared/ramp/news.ts';
+import { rampEvents } from '../../shared/ramp/events.ts';
 import { wantedWeights } from '../split/state.ts';
 import { describeMirror, describeRule, describeSticky } from './routing.ts';
 import { labelled } from './split.ts';
@@ -26,7 +26,7 @@ export function changeLines(before: Split, after: Split, style: Style): string[]
     ...(sameShares(oldWeights, nextWeights)
       ? []
       : line('Weights', formatWeights(oldWeights) || 'none', formatWeights(nextWeights))),
-    ...rampNews(before.status?.ramp, after.status?.ramp).flatMap(({ message }) => labelled('Ramp', message, style)),
+    ...rampEvents(before.status?.ramp, after.status?.ramp).flatMap(({ message }) => labelled('Ramp', message, style)),
     ...ruleLines,
     ...line('Mirror', describeMirror(old.mirror), describeMirror(next.mirror)),
     ...line('Sticky', describeSticky(old.sticky), describeSticky(next.sticky)),

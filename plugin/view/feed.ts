@@ -1,6 +1,6 @@
 import type { Split } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
-import { describeRun } from '../../shared/ramp/news.ts';
+import { describeRun } from '../../shared/ramp/events.ts';
 import { isActive } from '../../shared/ramp/spec.ts';
 import { effectiveWeights, versionsOf } from '../split/state.ts';
 import { phaseOf } from './split.ts';

@@ -1,7 +1,7 @@
 /** A ramp as people read it. */
 import { formatDuration } from '../../shared/model/duration.ts';
 import type { Split } from '../../shared/model/split.ts';
-import { describeRun } from '../../shared/ramp/news.ts';
+import { describeRun } from '../../shared/ramp/events.ts';
 import { isActive, RAMP_DEFAULTS } from '../../shared/ramp/spec.ts';
 import type { CheckResult } from '../../shared/ramp/types.ts';
 

@@ -1,7 +1,7 @@
 /** Measured shares, and when they have moved enough to be worth a write. */
 import { sum } from '../model/weights.ts';
 import type { Counts } from './sources.ts';
-import type { Measured, MeasuredVersion, MetricSource } from './types.ts';
+import type { Measured, MeasuredVersion, TrafficSource } from './types.ts';
 
 /** In percentage points. Smaller moves are never written, however many requests prove them. */
 const LEAST_MOVE = { share: 1, errorRate: 0.1 };
@@ -18,7 +18,7 @@ export function requestsIn(counts: readonly Counts[]): number {
 }
 
 /** Null without requests. */
-export function measuredFrom(source: MetricSource, counts: VersionCounts[], now: number): Measured | null {
+export function measuredFrom(source: TrafficSource, counts: VersionCounts[], now: number): Measured | null {
   const total = requestsIn(counts);
   if (!(total > 0)) return null;
   const versions = counts.map(({ name, requests, errors }) => ({

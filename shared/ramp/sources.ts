@@ -2,7 +2,7 @@
 import { carriesSplit, type ProviderName, type RouteStatus } from '../model/split.ts';
 import { flatName } from '../providers/traefik/shapes.ts';
 import { anyOf, growthQuery, quoted } from './promql.ts';
-import { METRIC_SOURCES, type MetricSource } from './types.ts';
+import { METRIC_SOURCES, type TrafficSource } from './types.ts';
 
 export type SeriesLabels = Record<string, string | undefined>;
 
@@ -58,7 +58,7 @@ function glooPattern(namespace: string, { backends }: VersionIdentity): string {
   return `(?:kube-upstream[:_])?(?:${clusters.join('|')})`;
 }
 
-const SOURCES: Record<MetricSource, SourceMetrics> = {
+const SOURCES: Record<TrafficSource, SourceMetrics> = {
   istio: {
     requests: 'istio_requests_total',
     buckets: 'istio_request_duration_milliseconds_bucket',
@@ -108,21 +108,21 @@ const SOURCES: Record<MetricSource, SourceMetrics> = {
   },
 };
 
-const BY_PROVIDER: Partial<Record<ProviderName, MetricSource[]>> = {
+const BY_PROVIDER: Partial<Record<ProviderName, TrafficSource[]>> = {
   istio: ['istio'],
   smi: ['linkerd', 'istio'],
   gloo: ['gloo'],
   traefik: ['traefik'],
 };
 
-const BY_CONTROLLER_DOMAIN = new Map<string, MetricSource>([
+const BY_CONTROLLER_DOMAIN = new Map<string, TrafficSource>([
   ['istio.io', 'istio'],
   ['linkerd.io', 'linkerd'],
   ['traefik.io', 'traefik'],
 ]);
 
 /** The sources that may have seen this Split's requests. */
-export function sourcesOf(routes: readonly RouteStatus[] = []): MetricSource[] {
+export function sourcesOf(routes: readonly RouteStatus[] = []): TrafficSource[] {
   const found = routes
     .filter(carriesSplit)
     .flatMap(({ provider, controllers = [] }) => [
@@ -134,7 +134,7 @@ export function sourcesOf(routes: readonly RouteStatus[] = []): MetricSource[] {
 
 /** Some versions in one namespace, as one source sees them. */
 export interface Subject {
-  source: MetricSource;
+  source: TrafficSource;
   namespace: string;
   versions: VersionIdentity[];
 }

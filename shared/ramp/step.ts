@@ -47,7 +47,7 @@ export interface RampOutcome {
 }
 
 /** A ramp that is under way. */
-interface Turn extends RampInput {
+interface StepContext extends RampInput {
   ramp: RampSpec;
   run: RampRun;
   progress: RampProgress;
@@ -118,20 +118,20 @@ function proceed(input: RampInput, ramp: RampSpec, run: RampRun, now: number): R
     if (!(error instanceof InputError)) throw error;
     return ended(run, 'Failed', error.message);
   }
-  const turn = { ...input, ramp, run, progress: input.progress ?? {}, timing: timingOf(ramp, run.step), now };
+  const context = { ...input, ramp, run, progress: input.progress ?? {}, timing: timingOf(ramp, run.step), now };
   // Routes may be edited by hand meanwhile, so the step's time starts again afterwards.
-  if (input.spec.suspend) return staying(turn, { failures: turn.progress.failures }, 'the Split to be resumed');
-  return run.step === 0 ? beforeFirstStep(turn) : withinStep(turn);
+  if (input.spec.suspend) return staying(context, { failures: context.progress.failures }, 'the Split to be resumed');
+  return run.step === 0 ? beforeFirstStep(context) : withinStep(context);
 }
 
-function isPaused({ ramp, run, spec }: Turn): boolean {
+function isPaused({ ramp, run, spec }: StepContext): boolean {
   return Boolean(spec.suspend || ramp.paused || ramp.steps[run.step - 1]?.pause);
 }
 
-function staying(turn: Turn, progress: RampProgress, waitingFor?: string, wakeAt?: number): RampOutcome {
-  const { run } = turn;
+function staying(context: StepContext, progress: RampProgress, waitingFor?: string, wakeAt?: number): RampOutcome {
+  const { run } = context;
   const unpaused = run.step === 0 ? 'Starting' : 'Running';
-  const phase = isPaused(turn) ? 'Paused' : unpaused;
+  const phase = isPaused(context) ? 'Paused' : unpaused;
   return { run: { ...run, phase }, weights: run.weights, progress: { ...progress, waitingFor }, wakeAt };
 }
 
@@ -147,71 +147,76 @@ function describeResults(results: CheckResult[] = [], verdict: Verdict): string 
 }
 
 /** The reading, if it was taken for this very step and has not been counted yet. */
-function freshReading({ reading, run, progress }: Turn): Reading | undefined {
+function freshReading({ reading, run, progress }: StepContext): Reading | undefined {
   const fits = reading?.key === run.key && reading.step === run.step && reading.startedAt === progress.startedAt;
   return fits && (progress.checkedAt === undefined || reading.at > Date.parse(progress.checkedAt))
     ? reading
     : undefined;
 }
 
-function hasRunOut({ timing, now }: Turn, { noDataSince }: RampProgress): boolean {
+function hasRunOut({ timing, now }: StepContext, { noDataSince }: RampProgress): boolean {
   return noDataSince !== undefined && now - Date.parse(noDataSince) >= timing.noDataLimit;
 }
 
-function outOfTime(turn: Turn, progress: RampProgress, cause: string): RampOutcome {
-  return ended(turn.run, 'RolledBack', `no data for ${formatDuration(turn.timing.noDataLimit)}: ${cause}`, progress);
+function outOfTime(context: StepContext, progress: RampProgress, cause: string): RampOutcome {
+  return ended(
+    context.run,
+    'RolledBack',
+    `no data for ${formatDuration(context.timing.noDataLimit)}: ${cause}`,
+    progress,
+  );
 }
 
-function beforeFirstStep(turn: Turn): RampOutcome {
-  const { ramp, run, obstacle, now } = turn;
-  if (obstacle !== undefined) return staying(turn, {}, obstacle);
-  if (ramp.paused) return staying(turn, {});
-  if (!isChecked(ramp, 0)) return nextStep(turn, {});
+function beforeFirstStep(context: StepContext): RampOutcome {
+  const { ramp, run, obstacle, now } = context;
+  if (obstacle !== undefined) return staying(context, {}, obstacle);
+  if (ramp.paused) return staying(context, {});
+  if (!isChecked(ramp, 0)) return nextStep(context, {});
 
-  const reading = freshReading(turn);
-  if (!reading) return staying(turn, turn.progress, turn.progress.waitingFor ?? TRIAL);
+  const reading = freshReading(context);
+  if (!reading) return staying(context, context.progress, context.progress.waitingFor ?? TRIAL);
   const checkedAt = timeOf(reading.at);
-  if (!reading.fault) return nextStep(turn, { checkedAt });
+  if (!reading.fault) return nextStep(context, { checkedAt });
   if (reading.fault.permanent) return ended(run, 'Failed', reading.fault.message);
-  const progress = { checkedAt, noDataSince: turn.progress.noDataSince ?? timeOf(now) };
-  if (hasRunOut(turn, progress)) return outOfTime(turn, progress, reading.fault.message);
-  return staying(turn, progress, `data: ${reading.fault.message}`);
+  const progress = { checkedAt, noDataSince: context.progress.noDataSince ?? timeOf(now) };
+  if (hasRunOut(context, progress)) return outOfTime(context, progress, reading.fault.message);
+  return staying(context, progress, `data: ${reading.fault.message}`);
 }
 
-function isReady({ versions }: Turn, version: string): boolean {
+function isReady({ versions }: StepContext, version: string): boolean {
   return versions.some(({ name, state }) => name === version && state === 'Ready');
 }
 
-function withinStep(turn: Turn): RampOutcome {
-  const { ramp, run, timing, now } = turn;
-  const { failures, noDataSince } = turn.progress;
-  if (weightOf(run.weights, run.version) > 0 && !isReady(turn, run.version)) return withoutTarget(turn);
-  if (turn.progress.startedAt === undefined && (!turn.applied || turn.obstacle !== undefined)) {
-    return staying(turn, { failures, noDataSince }, turn.obstacle ?? ROUTING);
+function withinStep(context: StepContext): RampOutcome {
+  const { ramp, run, timing, now } = context;
+  const { failures, noDataSince } = context.progress;
+  if (weightOf(run.weights, run.version) > 0 && !isReady(context, run.version)) return withoutTarget(context);
+  if (context.progress.startedAt === undefined && (!context.applied || context.obstacle !== undefined)) {
+    return staying(context, { failures, noDataSince }, context.obstacle ?? ROUTING);
   }
 
-  const startedAt = turn.progress.startedAt ?? timeOf(now);
+  const startedAt = context.progress.startedAt ?? timeOf(now);
   const endsAt = Date.parse(startedAt) + timing.duration;
   const clock = { startedAt, endsAt: timeOf(endsAt) };
   if (!isChecked(ramp, run.step)) {
-    if (isPaused(turn)) return staying(turn, clock);
-    return now < endsAt ? staying(turn, clock, undefined, endsAt) : leaveStep(turn, clock);
+    if (isPaused(context)) return staying(context, clock);
+    return now < endsAt ? staying(context, clock, undefined, endsAt) : leaveStep(context, clock);
   }
-  return underChecks({ ...turn, progress: { ...turn.progress, ...clock } }, endsAt);
+  return underChecks({ ...context, progress: { ...context.progress, ...clock } }, endsAt);
 }
 
 /** Time that the target spends unready proves nothing, so the step starts again when it is back. */
-function withoutTarget(turn: Turn): RampOutcome {
-  const { run, timing, now } = turn;
-  const { failures } = turn.progress;
+function withoutTarget(context: StepContext): RampOutcome {
+  const { run, timing, now } = context;
+  const { failures } = context.progress;
   const waitingFor = `${run.version} to be ready`;
-  if (isPaused(turn)) return staying(turn, { failures }, waitingFor);
-  const progress = { failures, noDataSince: turn.progress.noDataSince ?? timeOf(now) };
-  if (hasRunOut(turn, progress)) return outOfTime(turn, progress, `${run.version} has no ready pod`);
-  return staying(turn, progress, waitingFor, Date.parse(progress.noDataSince) + timing.noDataLimit);
+  if (isPaused(context)) return staying(context, { failures }, waitingFor);
+  const progress = { failures, noDataSince: context.progress.noDataSince ?? timeOf(now) };
+  if (hasRunOut(context, progress)) return outOfTime(context, progress, `${run.version} has no ready pod`);
+  return staying(context, progress, waitingFor, Date.parse(progress.noDataSince) + timing.noDataLimit);
 }
 
-function counted({ progress, now }: Turn, { at, results, requests }: Reading): RampProgress {
+function counted({ progress, now }: StepContext, { at, results, requests }: Reading): RampProgress {
   const verdict = verdictOf(results);
   return {
     ...progress,
@@ -224,44 +229,44 @@ function counted({ progress, now }: Turn, { at, results, requests }: Reading): R
 }
 
 /** Needs no time to wake: the monitor brings a reading every check interval, and one when the step is due. */
-function underChecks(turn: Turn, endsAt: number): RampOutcome {
-  const { ramp, run, timing, now } = turn;
-  const reading = freshReading(turn);
-  const progress = reading ? counted(turn, reading) : turn.progress;
+function underChecks(context: StepContext, endsAt: number): RampOutcome {
+  const { ramp, run, timing, now } = context;
+  const reading = freshReading(context);
+  const progress = reading ? counted(context, reading) : context.progress;
   const verdict = verdictOf(progress.checks);
   if (verdict === 'Fail' && (progress.failures ?? 0) >= (ramp.failureLimit ?? RAMP_DEFAULTS.failureLimit)) {
     return ended(run, 'RolledBack', describeResults(progress.checks, 'Fail'), progress);
   }
   // A pause may well outlast the day's traffic.
-  if (isPaused(turn)) return staying(turn, { ...progress, noDataSince: undefined });
-  if (progress.checkedAt === undefined) return staying(turn, progress);
+  if (isPaused(context)) return staying(context, { ...progress, noDataSince: undefined });
+  if (progress.checkedAt === undefined) return staying(context, progress);
 
   if (verdict === 'NoData') {
     const cause = describeResults(progress.checks, 'NoData');
     // Only a new reading can end it: time that the server spent down says nothing about the version.
-    const isOver = reading !== undefined && hasRunOut(turn, progress);
-    return isOver ? outOfTime(turn, progress, cause) : staying(turn, progress, `data: ${cause}`);
+    const isOver = reading !== undefined && hasRunOut(context, progress);
+    return isOver ? outOfTime(context, progress, cause) : staying(context, progress, `data: ${cause}`);
   }
   const checkedAt = Date.parse(progress.checkedAt);
   const isCurrent = checkedAt >= endsAt && (reading !== undefined || now - checkedAt <= timing.checkInterval);
-  return verdict === 'Pass' && isCurrent ? leaveStep(turn, progress) : staying(turn, progress);
+  return verdict === 'Pass' && isCurrent ? leaveStep(context, progress) : staying(context, progress);
 }
 
-function leaveStep(turn: Turn, progress: RampProgress): RampOutcome {
-  const { run, applied, obstacle } = turn;
-  if (!applied || obstacle !== undefined) return staying(turn, progress, obstacle ?? ROUTING);
-  return run.step >= run.steps ? ended(run, 'Completed', undefined, progress) : nextStep(turn, progress);
+function leaveStep(context: StepContext, progress: RampProgress): RampOutcome {
+  const { run, applied, obstacle } = context;
+  if (!applied || obstacle !== undefined) return staying(context, progress, obstacle ?? ROUTING);
+  return run.step >= run.steps ? ended(run, 'Completed', undefined, progress) : nextStep(context, progress);
 }
 
-function nextStep(turn: Turn, progress: RampProgress): RampOutcome {
-  const { ramp, run } = turn;
+function nextStep(context: StepContext, progress: RampProgress): RampOutcome {
+  const { ramp, run } = context;
   const weights = weightsAt(ramp, run.origin, ramp.steps[run.step]?.percent ?? 0);
   const before = scaledTo(run.weights, FULL);
   const unready = scaledTo(weights, FULL).find(
     ({ version, weight }) =>
-      weight > (version === run.version ? 0 : weightOf(before, version)) && !isReady(turn, version),
+      weight > (version === run.version ? 0 : weightOf(before, version)) && !isReady(context, version),
   );
-  if (unready) return staying(turn, progress, `${unready.version} to be ready`);
-  const next = { ...turn, run: { ...run, step: run.step + 1, weights } };
+  if (unready) return staying(context, progress, `${unready.version} to be ready`);
+  const next = { ...context, run: { ...run, step: run.step + 1, weights } };
   return staying(next, {}, ROUTING);
 }

@@ -2,7 +2,7 @@
 export type { RampRun, RampSpec, RampStep } from '../model/spec.ts';
 
 export const METRIC_SOURCES = ['istio', 'linkerd', 'gloo', 'traefik'] as const;
-export type MetricSource = (typeof METRIC_SOURCES)[number];
+export type TrafficSource = (typeof METRIC_SOURCES)[number];
 
 export const RAMP_LIMITS = { steps: 100, checks: 8, checkLength: 96, minRequests: 1e9, failureLimit: 100 } as const;
 
@@ -59,7 +59,7 @@ export interface MeasuredVersion {
 export interface Measured {
   /** When the figures last moved. */
   time: string;
-  source: MetricSource;
+  source: TrafficSource;
   versions: MeasuredVersion[];
 }
 

@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { bucketsQuery, countsIn, quantileIn, requestsQuery, type Subject } from '../../shared/ramp/sources.ts';
-import type { MetricSource } from '../../shared/ramp/types.ts';
+import type { TrafficSource } from '../../shared/ramp/types.ts';
 import { Prometheus } from '../../webhook/analysis/prometheus.ts';
 import { startPrometheus } from '../sandbox/prometheus.ts';
 import { Workspace } from '../sandbox/workspace.ts';
@@ -62,12 +62,12 @@ test('each source is read right, and a new counter counts from zero', async ({ s
   });
 
   const prometheus = new Prometheus({ url, credentials: async () => ({}), signal: new AbortController().signal });
-  const subjectIn = (source: MetricSource): Subject => ({
+  const subjectIn = (source: TrafficSource): Subject => ({
     source,
     namespace: 'shop',
     versions: [{ name: 'v2', deployments: ['web.v2'], backends: ['web-v2-abc123'] }],
   });
-  const counts = async (source: MetricSource, windowMs: number) =>
+  const counts = async (source: TrafficSource, windowMs: number) =>
     countsIn(subjectIn(source), await prometheus.query(requestsQuery(subjectIn(source), windowMs)));
   await eventually(() => scrapes > 3);
   const since = Date.now();

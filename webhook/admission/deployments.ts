@@ -5,10 +5,10 @@ import { type LabelSelector, labelOf } from '../../shared/model/selectors.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { percentOf, totalOf } from '../../shared/model/weights.ts';
 import { type Deployment, podLabelsOf } from '../../shared/workloads/deployment.ts';
-import type { AdmissionRequest, Verdict } from './review.ts';
+import type { AdmissionRequest, Decision } from './review.ts';
 
 /** A Service that can be split, with its Split if it has one yet. */
-export interface Front {
+export interface SelectingService {
   service: string;
   split?: Split;
 }
@@ -16,7 +16,7 @@ export interface Front {
 export interface DeploymentContext {
   versionLabel: string;
   /** From a cache that may lag, so only for warnings. Undefined until the cache is filled. */
-  frontsOf(namespace: string, podLabels: Labels): Front[] | undefined;
+  servicesSelecting(namespace: string, podLabels: Labels): SelectingService[] | undefined;
 }
 
 function selectorAccepts(selector: LabelSelector | undefined, label: string, version: string): boolean {
@@ -37,9 +37,9 @@ function withPodLabel(deployment: Deployment, label: string, version: string): D
   return { ...deployment, spec: { ...deployment.spec, template: { ...template, metadata } } };
 }
 
-function arrivalWarnings(fronts: Front[] | undefined, version: string): string[] {
-  if (fronts?.length === 0) return ['no Service selects these pods yet, so there is no traffic to split'];
-  return (fronts ?? [])
+function arrivalWarnings(services: SelectingService[] | undefined, version: string): string[] {
+  if (services?.length === 0) return ['no Service selects these pods yet, so there is no traffic to split'];
+  return (services ?? [])
     .filter(({ split }) => {
       const weights =
         split?.status?.versions?.map(({ name, weight }) => ({ version: name, weight })) ?? split?.spec.weights;
@@ -52,8 +52,8 @@ function arrivalWarnings(fronts: Front[] | undefined, version: string): string[]
     );
 }
 
-function departureWarnings(fronts: Front[] = [], deployment: Deployment): string[] {
-  return fronts.flatMap(({ service, split }) => {
+function departureWarnings(services: SelectingService[] = [], deployment: Deployment): string[] {
+  return services.flatMap(({ service, split }) => {
     const version = split?.status?.versions?.find(
       ({ deployments = [] }) => deployments.length === 1 && deployments[0]?.name === deployment.metadata.name,
     );
@@ -70,7 +70,7 @@ function labelPods(
   object: Deployment,
   version: string,
   context: DeploymentContext,
-): Verdict {
+): Decision {
   const { versionLabel } = context;
   const { oldObject, namespace } = request;
   if (!selectorAccepts(object.spec?.selector, versionLabel, version)) {
@@ -85,15 +85,15 @@ function labelPods(
     warnings.push(`this restarts the pods, to label them ${versionLabel}=${version}`);
   }
   if (oldPodVersion === undefined)
-    warnings.push(...arrivalWarnings(context.frontsOf(namespace, podLabelsOf(labelled)), version));
+    warnings.push(...arrivalWarnings(context.servicesSelecting(namespace, podLabelsOf(labelled)), version));
   return { object: labelled, warnings };
 }
 
-export function admitDeployment(request: AdmissionRequest<Deployment>, context: DeploymentContext): Verdict {
+export function admitDeployment(request: AdmissionRequest<Deployment>, context: DeploymentContext): Decision {
   const { versionLabel } = context;
   const { object, oldObject, operation, namespace } = request;
   if (operation === 'DELETE' && oldObject) {
-    return { warnings: departureWarnings(context.frontsOf(namespace, podLabelsOf(oldObject)), oldObject) };
+    return { warnings: departureWarnings(context.servicesSelecting(namespace, podLabelsOf(oldObject)), oldObject) };
   }
   const version = labelOf(object?.metadata.labels, versionLabel);
   if (!object?.spec?.template || !isKind(object, DEPLOYMENTS) || typeof version !== 'string') return {};

@@ -1,7 +1,8 @@
 /** AdmissionReview v1: what comes in, and what goes back. Handlers see neither HTTP nor patches. */
+import * as v from 'valibot';
 import { InputError } from '../../shared/errors.ts';
 import type { KubeObject } from '../../shared/kube/objects.ts';
-import { isJsonObject } from '../../shared/model/json.ts';
+import { anyObject } from '../../shared/model/schema.ts';
 import { checkedPatch } from './patch.ts';
 
 const API_VERSION = 'admission.k8s.io/v1';
@@ -10,54 +11,64 @@ const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE', 'CONNECT'] as const;
 /** The API server cuts a longer warning, and drops one with a control character in it. */
 const LONGEST_WARNING = 256;
 
-export interface AdmissionRequest<T extends KubeObject = KubeObject> {
-  uid: string;
-  operation: (typeof OPERATIONS)[number];
-  namespace: string;
-  user?: string;
-  /** Not validated yet: any field may be missing or of the wrong type. Absent on DELETE. */
-  object?: T;
-  oldObject?: T;
+const NOT_A_REVIEW = `The body must be an ${KIND} of ${API_VERSION}, with a request.`;
+
+const anyKubeObject = v.object({ apiVersion: v.string(), kind: v.string(), metadata: anyObject });
+
+/** Passes the object on as it came, since the patch is made against it. Null, as on DELETE, becomes undefined. */
+function kubeObject(field: string): v.GenericSchema<unknown, KubeObject | undefined> {
+  const message = `request.${field} must be a Kubernetes object, with apiVersion, kind and metadata.`;
+  return v.pipe(
+    v.nullish(v.custom<KubeObject>((value) => v.is(anyKubeObject, value), message)),
+    v.transform((value) => value ?? undefined),
+  );
 }
 
-export interface Verdict {
+/** Each part has its own message, because valibot's would quote the input. */
+const requestSchema = v.pipe(
+  v.object(
+    {
+      uid: v.message(v.pipe(v.string(), v.nonEmpty()), 'request.uid is missing.'),
+      operation: v.picklist(OPERATIONS, `request.operation must be one of ${OPERATIONS.join(', ')}.`),
+      namespace: v.fallback(v.string(), ''),
+      userInfo: v.fallback(v.optional(v.object({ username: v.string() })), undefined),
+      object: v.optional(kubeObject('object')),
+      oldObject: v.optional(kubeObject('oldObject')),
+    },
+    ({ path }) => (path ? `request.${String(path[0].key)} is missing.` : NOT_A_REVIEW),
+  ),
+  v.check(
+    ({ object, operation }) => object !== undefined || operation === 'DELETE' || operation === 'CONNECT',
+    'request.object is missing.',
+  ),
+);
+const reviewSchema = v.message(
+  v.object({ apiVersion: v.literal(API_VERSION), kind: v.literal(KIND), request: requestSchema }),
+  NOT_A_REVIEW,
+);
+
+/** The API server has not validated the objects yet: any field may be missing or of the wrong type. */
+export type AdmissionRequest<T extends KubeObject = KubeObject> = Omit<
+  v.InferOutput<typeof requestSchema>,
+  'object' | 'oldObject'
+> & { object?: T; oldObject?: T };
+
+export interface Decision {
   /** The object as it should be stored. */
   object?: KubeObject;
   warnings?: string[];
   denial?: string;
 }
 
-function objectIn(value: unknown, field: string): KubeObject | undefined {
-  if (value === undefined || value === null) return undefined;
-  const isObject = isJsonObject(value) && typeof value.apiVersion === 'string' && typeof value.kind === 'string';
-  if (isObject && isJsonObject(value.metadata)) return value as unknown as KubeObject;
-  throw new InputError(`request.${field} must be a Kubernetes object, with apiVersion, kind and metadata.`);
-}
-
 /** @throws InputError, which never repeats the input. */
 export function parseReview(body: unknown): AdmissionRequest {
-  if (!isJsonObject(body) || body.apiVersion !== API_VERSION || body.kind !== KIND || !isJsonObject(body.request)) {
-    throw new InputError(`The body must be an ${KIND} of ${API_VERSION}, with a request.`);
-  }
-  const { uid, namespace, userInfo } = body.request;
-  const { operation: given, object, oldObject } = body.request;
-  const operation = OPERATIONS.find((known) => known === given);
-  if (typeof uid !== 'string' || uid === '') throw new InputError('request.uid is missing.');
-  if (!operation) throw new InputError(`request.operation must be one of ${OPERATIONS.join(', ')}.`);
-  const request = { object: objectIn(object, 'object'), oldObject: objectIn(oldObject, 'oldObject') };
-  if (!request.object && (operation === 'CREATE' || operation === 'UPDATE'))
-    throw new InputError('request.object is missing.');
-  return {
-    uid,
-    operation,
-    namespace: typeof namespace === 'string' ? namespace : '',
-    user: isJsonObject(userInfo) && typeof userInfo.username === 'string' ? userInfo.username : undefined,
-    ...request,
-  };
+  const result = v.safeParse(reviewSchema, body, { abortEarly: true });
+  if (!result.success) throw new InputError(result.issues[0].message);
+  return result.output.request;
 }
 
 /** @throws if the patch does not give the intended object: the API server would fail the user's request over it. */
-export function replyTo(request: AdmissionRequest, { object, warnings = [], denial }: Verdict): object {
+export function replyTo(request: AdmissionRequest, { object, warnings = [], denial }: Decision): object {
   const patch = object && request.object && !denial ? checkedPatch(request.object, object) : [];
   const lines = warnings.map((warning) => warning.replace(/\p{Cc}+/gu, ' ').slice(0, LONGEST_WARNING));
   return {

@@ -14,7 +14,7 @@ import {
 import { formatWeights } from '../../shared/model/weights.ts';
 import { RewriteError } from '../../shared/providers/provider.ts';
 import { providerOfRoute } from '../../shared/providers/registry.ts';
-import type { AdmissionRequest, Verdict } from './review.ts';
+import type { AdmissionRequest, Decision } from './review.ts';
 
 /**
  * Whether `given` is a change that one of our writers is making to this very route. Any other record came in a
@@ -34,7 +34,7 @@ function recordFor(route: KubeObject, stored: KubeObject | undefined): RouteReco
   return sameJson(route.spec, stored.spec) ? old : { ...old, edits: given.edits };
 }
 
-export function admitRoute({ object, oldObject, namespace }: AdmissionRequest): Verdict {
+export function admitRoute({ object, oldObject, namespace }: AdmissionRequest): Decision {
   const provider = object && providerOfRoute(object);
   const isExempt =
     !object || hasEmptyRecord(object) || hasNewerRecord(object) || object.metadata.labels?.[SERVICE_LABEL];

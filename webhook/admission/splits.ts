@@ -7,7 +7,7 @@ import { ruleFault } from '../../shared/model/rules.ts';
 import { settledInForce } from '../../shared/model/settled.ts';
 import { LIMITS, SPLITS, type Split } from '../../shared/model/split.ts';
 import { formatWeights, sameShares } from '../../shared/model/weights.ts';
-import type { AdmissionRequest, Verdict } from './review.ts';
+import type { AdmissionRequest, Decision } from './review.ts';
 
 /** What is malformed or too large is the schema's to refuse, with a better message. */
 function faultIn({ spec, metadata }: Split, stored: Split | undefined): string | undefined {
@@ -36,7 +36,8 @@ function rampWarnings({ spec }: Split, stored: Split | undefined): string[] {
   ];
 }
 
-export function admitSplit({ object, oldObject, user }: AdmissionRequest<Split>, now: number): Verdict {
+export function admitSplit({ object, oldObject, userInfo }: AdmissionRequest<Split>, now: number): Decision {
+  const user = userInfo?.username;
   if (!object || !isKind(object, SPLITS) || !isJsonObject(object.spec)) return {};
   const denial = faultIn(object, oldObject);
   if (denial) return { denial };

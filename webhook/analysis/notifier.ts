@@ -2,14 +2,14 @@ import { messageOf } from '../../shared/errors.ts';
 import { NOTIFY_SECRET } from '../../shared/installation/names.ts';
 import { pause } from '../../shared/kube/backoff.ts';
 import { aboveZero, percentOf, totalOf } from '../../shared/model/weights.ts';
-import type { RampNews } from '../../shared/ramp/news.ts';
+import type { RampEvent } from '../../shared/ramp/events.ts';
 import { post } from './post.ts';
 
 const TIMEOUT_MS = 5000;
 const RETRY_DELAYS_MS = [1000, 4000];
 const LONGEST_BACKLOG = 200;
 
-export interface Notification extends RampNews {
+export interface Notification extends RampEvent {
   namespace: string;
   service: string;
   time: number;

@@ -2,20 +2,11 @@ import { messageOf } from '../../shared/errors.ts';
 import { PROMETHEUS_SECRET } from '../../shared/installation/names.ts';
 import { isJsonObject, parseJson } from '../../shared/model/json.ts';
 import type { Sample } from '../../shared/ramp/sources.ts';
+import { type MetricSource, QueryError } from './metric-source.ts';
 import { post } from './post.ts';
 
 const QUERY_TIMEOUT_MS = 10_000;
 const HEADER_LINE = /^([\w!#$%&'*+.^`|~-]+):[ \t]*([\x20-\x7e]*)$/;
-
-/** A query could not be made. Asking again will not mend a `permanent` fault. */
-export class QueryError extends Error {
-  readonly permanent: boolean;
-
-  constructor(message: string, permanent = false) {
-    super(message.replace(/\p{Cc}+/gu, ' ').slice(0, 300));
-    this.permanent = permanent;
-  }
-}
 
 export interface PrometheusOptions {
   url: string;
@@ -57,7 +48,7 @@ function samplesIn(data: unknown): Sample[] {
   }));
 }
 
-export class Prometheus {
+export class Prometheus implements MetricSource {
   readonly #options: PrometheusOptions;
   readonly #url: URL;
 

@@ -1,4 +1,4 @@
-/** One round of a ramp's checks: when it is due, and what Prometheus says. */
+/** One round of a ramp's checks: when it is due, and what the metric source says. */
 import { InputError, messageOf } from '../../shared/errors.ts';
 import { CHECKS_CONFIG_MAP, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
 import { carriesSplit, type Split } from '../../shared/model/split.ts';
@@ -17,8 +17,8 @@ import {
   type VersionIdentity,
 } from '../../shared/ramp/sources.ts';
 import { isActive, isChecked, RAMP_DEFAULTS, rampKey, timingOf } from '../../shared/ramp/spec.ts';
-import type { CheckResult, MetricSource, RampRun, RampSpec, Reading } from '../../shared/ramp/types.ts';
-import { type Prometheus, QueryError } from './prometheus.ts';
+import type { CheckResult, RampRun, RampSpec, Reading, TrafficSource } from '../../shared/ramp/types.ts';
+import { type MetricSource, QueryError } from './metric-source.ts';
 
 const TRIAL_WINDOW_MS = 60_000;
 const LONGEST_TRIAL_INTERVAL_MS = 5000;
@@ -33,7 +33,7 @@ export interface Round {
 
 export interface RoundTools {
   /** Undefined if the server has no address for it. */
-  prometheus?: Pick<Prometheus, 'query'>;
+  metrics?: MetricSource;
   templates: () => Promise<Record<string, string | undefined>>;
 }
 
@@ -71,7 +71,7 @@ export function identitiesOf({ status }: Split): VersionIdentity[] {
 /** Never rejects: a query that cannot be made is no data. */
 export async function takeReading(round: Round, tools: RoundTools, now: number): Promise<Reading> {
   const { ramp, run, startedAt } = round;
-  const inquiry = new Inquiry(round, tools, now);
+  const queries = new RoundQueries(round, tools, now);
   const faults: NonNullable<Reading['fault']>[] = [];
   const orNoData = (check: string, result: Promise<CheckResult>): Promise<CheckResult> =>
     result.catch((error: unknown) => {
@@ -83,15 +83,15 @@ export async function takeReading(round: Round, tools: RoundTools, now: number):
   const { checks = [] } = ramp;
   const results = await Promise.all(
     checks.length > 0
-      ? checks.map((text) => orNoData(text, inquiry.resultOf(text)))
-      : [orNoData(`requests>=${ramp.minRequests}`, inquiry.enoughRequests())],
+      ? checks.map((text) => orNoData(text, queries.resultOf(text)))
+      : [orNoData(`requests>=${ramp.minRequests}`, queries.enoughRequests())],
   );
   const fault = faults.find(({ permanent }) => permanent) ?? faults[0];
-  return { key: run.key, step: run.step, startedAt, at: now, results, requests: inquiry.requests, fault };
+  return { key: run.key, step: run.step, startedAt, at: now, results, requests: queries.requests, fault };
 }
 
 /** The queries of one round. Each is made once, however many checks need it. */
-class Inquiry {
+class RoundQueries {
   requests?: number;
   readonly #round: Round;
   readonly #tools: RoundTools;
@@ -137,7 +137,7 @@ class Inquiry {
   }
 
   /** Once the target has all the traffic, it is compared with the others as they were just before. */
-  #baseline(check: Check, source: MetricSource): Promise<Figure> {
+  #baseline(check: Check, source: TrafficSource): Promise<Figure> {
     const { run, startedAt } = this.#round;
     const subject = this.#subject(source, this.#others);
     const isAlone = startedAt !== undefined && aboveZero(run.weights).every(({ version }) => version === run.version);
@@ -174,7 +174,7 @@ class Inquiry {
   }
 
   /** A mesh sees an ingress's requests too, so sources are never added up. */
-  async #busiestSource(): Promise<{ source: MetricSource; requests: number }> {
+  async #busiestSource(): Promise<{ source: TrafficSource; requests: number }> {
     const counted = await Promise.all(
       this.#sources().map(async (source) => {
         const subject = this.#subject(source, [this.#target]);
@@ -186,7 +186,7 @@ class Inquiry {
     return busiest;
   }
 
-  #sources(): MetricSource[] {
+  #sources(): TrafficSource[] {
     const { ramp, split } = this.#round;
     const routes = split.status?.routes?.filter(carriesSplit) ?? [];
     const sources = ramp.source ? [ramp.source] : sourcesOf(routes);
@@ -199,15 +199,15 @@ class Inquiry {
     );
   }
 
-  #subject(source: MetricSource, versions: VersionIdentity[]): Subject {
+  #subject(source: TrafficSource, versions: VersionIdentity[]): Subject {
     return { source, namespace: this.#namespace, versions };
   }
 
   #query(query: string, time?: number): Promise<Sample[]> {
-    const { prometheus } = this.#tools;
-    if (!prometheus) throw new QueryError('checks need Prometheus; install with --prometheus-url', true);
+    const { metrics } = this.#tools;
+    if (!metrics) throw new QueryError('checks need Prometheus; install with --prometheus-url', true);
     const key = `${time} ${query}`;
-    const answer = this.#answers.get(key) ?? prometheus.query(query, time);
+    const answer = this.#answers.get(key) ?? metrics.query(query, time);
     this.#answers.set(key, answer);
     return answer;
   }

@@ -2,7 +2,7 @@
 import type { Split } from '../../shared/model/split.ts';
 import { requestsIn, type VersionCounts } from '../../shared/ramp/measured.ts';
 import { countsIn, requestsQuery, sourcesOf } from '../../shared/ramp/sources.ts';
-import { METRIC_SOURCES, type MetricSource } from '../../shared/ramp/types.ts';
+import { METRIC_SOURCES, type TrafficSource } from '../../shared/ramp/types.ts';
 import type { Prometheus } from './prometheus.ts';
 import { identitiesOf } from './round.ts';
 
@@ -12,11 +12,11 @@ const WINDOW_MS = 60_000;
 const SPLITS_IN_A_QUERY = 25;
 
 export interface SplitCounts {
-  source: MetricSource;
+  source: TrafficSource;
   counts: VersionCounts[];
 }
 
-function sourcesFor({ spec, status }: Split): MetricSource[] {
+function sourcesFor({ spec, status }: Split): TrafficSource[] {
   return spec.ramp?.source ? [spec.ramp.source] : sourcesOf(status?.routes);
 }
 

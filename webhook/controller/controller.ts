@@ -10,12 +10,12 @@ import { gather, splitIn } from '../../shared/reconcile/gather.ts';
 import { reconcile } from '../../shared/reconcile/reconcile.ts';
 import type { Source } from '../../shared/reconcile/source.ts';
 import { WriteBackoff } from '../../shared/reconcile/write-backoff.ts';
-import type { Monitor } from '../analysis/monitor.ts';
+import type { Analyzer } from '../analysis/analyzer.ts';
 import type { Logger } from '../telemetry/logger.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { ClusterCache } from './cache.ts';
 import { eventsBetween } from './events.ts';
-import type { Term } from './leader.ts';
+import type { Leadership } from './leader.ts';
 import { type Priority, type Run, WorkQueue } from './queue.ts';
 import { recordEvent } from './recorder.ts';
 import { Subscriptions } from './subscriptions.ts';
@@ -26,10 +26,10 @@ const WIDEST_URGENT_CHANGE = 16;
 export interface ControllerOptions {
   api: KubeApi;
   cache: ClusterCache;
-  term: Term;
+  leadership: Leadership;
   log: Logger;
   metrics: Metrics;
-  monitor: Pick<Monitor, 'observationsOf' | 'observe' | 'notify' | 'forget'>;
+  analyzer: Pick<Analyzer, 'observationsOf' | 'observe' | 'notify' | 'forget'>;
 }
 
 /** Work is queued by the index key of its Service. */
@@ -120,7 +120,7 @@ export class Controller {
   }
 
   #sourceFor(key: string, subject: ServiceRef): Source {
-    const { cache, monitor } = this.#options;
+    const { cache, analyzer } = this.#options;
     const quietly = (take: () => void): void => {
       this.#writing = key;
       try {
@@ -139,7 +139,7 @@ export class Controller {
         return snapshot;
       },
       feedback: () => ({
-        observations: monitor.observationsOf(subject.namespace, subject.name),
+        observations: analyzer.observationsOf(subject.namespace, subject.name),
         splitDeletedAt: this.#deletions.get(key),
       }),
       remember: (object) => quietly(() => cache.remember(object)),
@@ -154,24 +154,24 @@ export class Controller {
       hasFailed = !(await this.#reconcile(key, run));
     } finally {
       this.#options.metrics.observeReconcile((performance.now() - began) / 1000, hasFailed);
-      this.#showMonitor(key);
+      this.#updateAnalyzer(key);
     }
   }
 
-  #showMonitor(key: string): void {
-    const { cache, monitor } = this.#options;
+  #updateAnalyzer(key: string): void {
+    const { cache, analyzer } = this.#options;
     const subject = serviceOfKey(key);
     const split = subject && splitIn(cache.index, subject);
-    if (split) monitor.observe(split);
-    else if (subject) monitor.forget(subject.namespace, subject.name);
+    if (split) analyzer.observe(split);
+    else if (subject) analyzer.forget(subject.namespace, subject.name);
   }
 
   /** False if the API server refused a write, which is then tried again by itself. */
   async #reconcile(key: string, run: Run): Promise<boolean> {
-    const { api, term, log } = this.#options;
+    const { api, leadership, log } = this.#options;
     const subject = serviceOfKey(key);
     if (!subject) return true;
-    const call = { signal: run.signal, beforeSend: term.assertLeading };
+    const call = { signal: run.signal, beforeSend: leadership.assertLeading };
     const { failures, wakeAt } = await reconcile({
       api,
       call,
@@ -191,7 +191,7 @@ export class Controller {
   }
 
   #written(subject: ServiceRef, change: Change, stored: KubeObject | undefined, call: CallOptions): void {
-    const { api, log, monitor } = this.#options;
+    const { api, log, analyzer } = this.#options;
     const { kind, metadata } = objectOf(change);
     log[change.action === 'status' ? 'debug' : 'info'](
       { ...subject, action: change.action, target: `${kind}/${metadata.name}` },
@@ -199,7 +199,7 @@ export class Controller {
     );
     if (change.action !== 'status') return;
     const [before, after] = [change.before as Split, stored as Split];
-    monitor.notify(before, after);
+    analyzer.notify(before, after);
     for (const event of eventsBetween(before.status, after.status ?? {})) {
       // An Event is a courtesy: it is not retried, and nothing waits for it.
       recordEvent(api, after, event, call).catch((error: unknown) =>

@@ -1,7 +1,7 @@
 /** What a person would want to hear of, going by how a Split's status has changed. */
 import { carriesSplit, type HistoryEntry, type RouteStatus, type SplitStatus } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
-import { newsBetween } from '../../shared/ramp/news.ts';
+import { rampEventsBetween } from '../../shared/ramp/events.ts';
 
 export interface SplitEvent {
   type: 'Normal' | 'Warning';
@@ -45,7 +45,7 @@ export function eventsBetween(before: SplitStatus | undefined, after: SplitStatu
     ...(after.history ?? [])
       .filter(({ revision, type }) => revision > (before?.revision ?? 1) && type !== 'ramp')
       .map(historyEvent),
-    ...newsBetween(before, after).map(({ type, reason, message }) => ({ type, reason, message })),
+    ...rampEventsBetween(before, after).map(({ type, reason, message }) => ({ type, reason, message })),
     ...(after.findings ?? [])
       .filter(({ message }) => !before?.findings?.some((old) => old.message === message))
       .map(

@@ -22,7 +22,7 @@ export interface LeaderOptions {
 }
 
 /** One unbroken spell as the leader. Once over, it never resumes. */
-export interface Term {
+export interface Leadership {
   readonly signal: AbortSignal;
   /** Check before every write: a process that was frozen runs other callbacks before the timer that aborts `signal`. */
   readonly stillLeading: () => boolean;
@@ -65,7 +65,7 @@ export class LeaderElection {
   /** Who held the Lease under our identity when we started. */
   #predecessor?: string;
   #hasLooked = false;
-  #term?: Term;
+  #leadership?: Leadership;
 
   constructor(api: KubeApi, options: LeaderOptions) {
     this.#api = api;
@@ -81,14 +81,14 @@ export class LeaderElection {
   }
 
   stillLeading(): boolean {
-    return this.#term?.stillLeading() ?? false;
+    return this.#leadership?.stillLeading() ?? false;
   }
 
   /**
    * Campaigns until `signal` aborts, and calls `lead` for each term won. `lead` must end when its term's signal aborts;
-   * if it ends or fails sooner, so does the term. The Lease is handed over only after `lead` has ended. Never rejects.
+   * if it ends or fails sooner, so does the leadership. The Lease is handed over only after `lead` has ended. Never rejects.
    */
-  async run(signal: AbortSignal, lead: (term: Term) => Promise<void>): Promise<void> {
+  async run(signal: AbortSignal, lead: (leadership: Leadership) => Promise<void>): Promise<void> {
     while (!signal.aborted) {
       const asked = now();
       const won = (await this.#tryToHold(signal)) === 'held';
@@ -99,7 +99,7 @@ export class LeaderElection {
     }
   }
 
-  async #serve(acquired: Moment, stop: AbortSignal, lead: (term: Term) => Promise<void>): Promise<void> {
+  async #serve(acquired: Moment, stop: AbortSignal, lead: (leadership: Leadership) => Promise<void>): Promise<void> {
     // Counted from when a renewal was asked for: the others may have seen it long before its reply reached us.
     let renewed = acquired;
     const over = new AbortController();
@@ -115,10 +115,10 @@ export class LeaderElection {
     };
     if (stop.aborted || !stillLeading()) return;
 
-    const term: Term = { signal: over.signal, stillLeading, assertLeading };
-    this.#term = term;
+    const leadership: Leadership = { signal: over.signal, stillLeading, assertLeading };
+    this.#leadership = leadership;
     stop.addEventListener('abort', shutDown);
-    const work = Promise.resolve(term)
+    const work = Promise.resolve(leadership)
       .then(lead)
       .catch((error: unknown) => {
         if (!over.signal.aborted) this.#options.onError(error);

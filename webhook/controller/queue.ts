@@ -1,5 +1,5 @@
 import { backoffMs } from '../../shared/kube/backoff.ts';
-import { Turnstile } from './turnstile.ts';
+import { BulkPacer } from './bulk-pacer.ts';
 
 /** Urgent: a person's change or a failover. Bulk: a resync, or anything else that nobody is waiting for. */
 export type Priority = 'urgent' | 'bulk';
@@ -18,8 +18,6 @@ export interface QueueOptions {
   handler: (key: string, run: Run) => Promise<void>;
   /** `failures` counts this key's failures in a row. */
   onError: (key: string, error: unknown, failures: number) => void;
-  /** Called when a key has come back so often that it is held for `delayMs`. */
-  onThrottled?: (key: string, delayMs: number) => void;
   /** 8 by default. */
   workers?: number;
   /** How many of the workers never take bulk work. A quarter by default. */
@@ -95,7 +93,7 @@ export class WorkQueue {
   readonly #items = new Map<string, Item>();
   readonly #lines = { urgent: new Line(), bulk: new Line() };
   readonly #running = { urgent: 0, bulk: 0 };
-  readonly #turnstile = new Turnstile();
+  readonly #pacer = new BulkPacer();
   #depth = 0;
   #streak = 0;
   #signal?: AbortSignal;
@@ -191,7 +189,6 @@ export class WorkQueue {
     const line = item.retryAs === 'urgent' ? 'urgent' : priority;
     if (holdMs <= 0) return this.#enqueue(item, line);
     item.timer = setTimeout(() => this.#enqueue(item, line), Math.ceil(holdMs));
-    if (throttleMs > 0) this.#options.onThrottled?.(item.key, throttleMs);
   }
 
   #enqueue(item: Item, priority: Priority): void {
@@ -244,7 +241,7 @@ export class WorkQueue {
     let served: Priority | undefined;
     const isUrgent = (): boolean => [priority, served, item.wanted].includes('urgent');
     const turn = async (): Promise<void> => {
-      if (!isUrgent()) await this.#turnstile.pass(() => this.#running.urgent > 0 && !isUrgent());
+      if (!isUrgent()) await this.#pacer.pass(() => this.#running.urgent > 0 && !isUrgent());
       if (!item.wanted || signal.aborted) return;
       if (served !== 'urgent') served = item.wanted;
       item.wanted = undefined;

@@ -7,7 +7,7 @@ import { carriesSplit, deliberateState, type Finding, type Split, type SplitStat
 import { wantedIn } from '../../model/status-weights.ts';
 import { earliest, notAfter } from '../../model/time.ts';
 import { aboveZero, sameShares, type Weight, type Weights } from '../../model/weights.ts';
-import { rampNews } from '../../ramp/news.ts';
+import { rampEvents } from '../../ramp/events.ts';
 import { isActive, isOutstanding, overloadWarning } from '../../ramp/spec.ts';
 import { advanceRamp, type RampInput } from '../../ramp/step.ts';
 import type { RampProgress } from '../../ramp/types.ts';
@@ -39,7 +39,7 @@ function notesOf(
   from: Weights,
   to: Weights,
 ): HistoryNote[] {
-  return rampNews(earlier, run).map(({ reason, message }) => {
+  return rampEvents(earlier, run).map(({ reason, message }) => {
     const isEnd = ['RampCompleted', 'RampRolledBack', 'RampAborted'].includes(reason);
     const hasMoved = isEnd || reason === 'RampStep' || reason === 'RampFailed';
     const after = hasMoved || (reason === 'RampPaused' && run?.step) ? to : from;

@@ -4,11 +4,8 @@ import type { AddressInfo } from 'node:net';
 import fc from 'fast-check';
 import jsonpatch from 'jsonpatch';
 import { afterAll, expect, test } from 'vitest';
-import { InputError } from '../../../shared/errors.ts';
 import { createAdmissionApp } from '../../../webhook/admission/app.ts';
-import { parseBody } from '../../../webhook/admission/body.ts';
 import { checkedPatch } from '../../../webhook/admission/patch.ts';
-import { parseReview } from '../../../webhook/admission/review.ts';
 import { createLogger } from '../../../webhook/telemetry/logger.ts';
 import { Metrics } from '../../../webhook/telemetry/metrics.ts';
 import { deployment, split, virtualService } from '../../support/builders.ts';
@@ -16,7 +13,7 @@ import { deployment, split, virtualService } from '../../support/builders.ts';
 const LABEL = 'example.com/a~version';
 const logged: string[] = [];
 const app = createAdmissionApp({
-  deployments: () => ({ versionLabel: LABEL, frontsOf: () => undefined }),
+  deployments: () => ({ versionLabel: LABEL, servicesSelecting: () => undefined }),
   log: createLogger('debug', { write: (line) => logged.push(line) }),
   metrics: new Metrics(),
 });
@@ -58,6 +55,7 @@ test('a deletion never gets a patch', async () => {
 
 test.each([
   ['', 'not JSON'],
+  ['{secret', 'The body is not JSON.'],
   ['[]', 'must be an AdmissionReview'],
   [review({ object: labelled() }).replace('k8s.io/v1"', 'k8s.io/v1beta1"'), 'must be an AdmissionReview'],
   [review({ uid: '' }), 'uid is missing'],
@@ -76,21 +74,17 @@ test('a review may be 7 MiB and no more, with or without a stated length', async
   expect((await post(new Blob([padded(7.5 * 1024 * 1024)]).stream())).status).toBe(413);
 });
 
-test('arbitrary bytes and values are read or refused, never thrown on', () => {
+test('arbitrary bytes and values are read or refused, never thrown on', async () => {
   const bodies = fc.oneof(
     fc.uint8Array().map((bytes) => Buffer.from(bytes)),
     fc
       .record({ uid: fc.jsonValue(), object: fc.jsonValue(), userInfo: fc.jsonValue() })
       .map((request) => Buffer.from(review(request))),
   );
-  const outcomeOf = (body) => {
-    try {
-      return typeof parseReview(parseBody(body)).uid === 'string';
-    } catch (error) {
-      return error instanceof InputError;
-    }
-  };
-  fc.assert(fc.property(bodies, outcomeOf), { seed: 1, numRuns: 1000 });
+  const before = logged.length;
+  const isAnswered = async (body) => [200, 400].includes((await post(body)).status);
+  await fc.assert(fc.asyncProperty(bodies, isAnswered), { seed: 1, numRuns: 1000 });
+  expect(logged.slice(before)).toEqual([]);
 });
 
 test('an object with any one field replaced gets an answer, and nothing of it reaches the log', async () => {

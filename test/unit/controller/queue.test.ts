@@ -102,17 +102,14 @@ test('urgent work that fails is retried ahead of bulk work', async () => {
 });
 
 test('a key that keeps coming back is slowed, alone', async () => {
-  const onThrottled = vi.fn();
   const { queue, runs } = setUp((key) => key === 'loop' && queue.add(key, 'urgent'), {
     rate: { burst: 5, intervalMs: 1000 },
-    onThrottled,
   });
   queue.add('loop');
   await pass(3500);
   queue.add('calm');
   await pass(10);
   expect(runs).toEqual([...Array(8).fill('loop'), 'calm']);
-  expect(onThrottled).toHaveBeenCalledWith('loop', expect.any(Number));
 });
 
 test('stopping waits for work in flight, starts none and leaves no timer', async () => {

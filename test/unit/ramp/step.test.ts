@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { settle, settledWeights, specWithWeights } from '../../../shared/model/settled.ts';
 import type { Split, SplitSpec, SplitStatus, VersionState } from '../../../shared/model/split.ts';
 import { formatWeights } from '../../../shared/model/weights.ts';
-import { rampNews } from '../../../shared/ramp/news.ts';
+import { rampEvents } from '../../../shared/ramp/events.ts';
 import { overloadWarning, parseSteps } from '../../../shared/ramp/spec.ts';
 import { advanceRamp } from '../../../shared/ramp/step.ts';
 import type { RampSpec, Reading, Verdict } from '../../../shared/ramp/types.ts';
@@ -57,7 +57,7 @@ class World {
     const stored = { decisions: status, progress: status.rampProgress, weights: settledWeights(spec, status) };
     const outcome = advanceRamp({ spec, ...stored, reading, versions, applied, obstacle }, this.now);
     const settled = outcome.weights ? settle(spec, outcome.weights) : status.settled;
-    this.news.push(...rampNews(status.ramp, outcome.run).map(({ message }) => message));
+    this.news.push(...rampEvents(status.ramp, outcome.run).map(({ message }) => message));
     this.status = JSON.parse(JSON.stringify({ settled, ramp: outcome.run, rampProgress: outcome.progress }));
     return outcome;
   }

@@ -1,5 +1,5 @@
 /**
- * The controller's eyes on Prometheus. It works from the Splits that it is shown and leaves its findings to be picked
+ * Runs ramps' checks, measures traffic and sends notifications. It works from the Splits that it is shown and leaves its findings to be picked
  * up, so no reconcile ever waits for a query or a receiver.
  */
 import { decodeText } from '../../shared/encoding.ts';
@@ -15,8 +15,8 @@ import { pause } from '../../shared/kube/backoff.ts';
 import type { KubeObject, Resource } from '../../shared/kube/objects.ts';
 import { CONFIG_MAPS, SECRETS } from '../../shared/kube/resources.ts';
 import type { Split } from '../../shared/model/split.ts';
+import { rampEventsBetween } from '../../shared/ramp/events.ts';
 import { hasMoved, measuredFrom } from '../../shared/ramp/measured.ts';
-import { newsBetween } from '../../shared/ramp/news.ts';
 import type { Observations } from '../../shared/ramp/types.ts';
 import type { Logger } from '../telemetry/logger.ts';
 import { Notifier } from './notifier.ts';
@@ -32,13 +32,13 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 type Data = Record<string, string | undefined>;
 
-export interface MonitorOptions {
+export interface AnalyzerOptions {
   api: Pick<KubeApi, 'get'>;
   prometheusUrl?: string;
   /** There is something new in `observationsOf` this Split. A reading is urgent: it may call for a rollback. */
   onObservation: (namespace: string, name: string, isUrgent: boolean) => void;
   log: Pick<Logger, 'warn'>;
-  /** Ends everything that the monitor has started. */
+  /** Ends everything that the analyzer has started. */
   signal: AbortSignal;
 }
 
@@ -49,15 +49,15 @@ interface Watched extends Observations {
   measuredAt?: number;
 }
 
-export class Monitor {
-  readonly #options: MonitorOptions;
+export class Analyzer {
+  readonly #options: AnalyzerOptions;
   readonly #prometheus?: Prometheus;
   readonly #notifier: Notifier;
   readonly #watched = new Map<string, Watched>();
   #credentials?: { readAt: number; data: Promise<Data> };
   #lastFailure?: string;
 
-  constructor(options: MonitorOptions) {
+  constructor(options: AnalyzerOptions) {
     const { prometheusUrl: url, log, signal } = options;
     this.#options = options;
     this.#prometheus = url ? new Prometheus({ url, signal, credentials: () => this.#readCredentials() }) : undefined;
@@ -95,8 +95,8 @@ export class Monitor {
   /** To be called with each status that is stored. */
   notify(before: Split, after: Split): void {
     const { namespace = '', name } = after.metadata;
-    for (const news of newsBetween(before.status, after.status)) {
-      this.#notifier.send({ ...news, namespace, service: name, time: Date.now() });
+    for (const event of rampEventsBetween(before.status, after.status)) {
+      this.#notifier.send({ ...event, namespace, service: name, time: Date.now() });
     }
   }
 
@@ -123,7 +123,7 @@ export class Monitor {
   async #read(watched: Watched, round: Round): Promise<void> {
     watched.isReading = true;
     const templates = (): Promise<Data> => this.#readData(CONFIG_MAPS, CHECKS_CONFIG_MAP);
-    watched.reading = await takeReading(round, { prometheus: this.#prometheus, templates }, Date.now());
+    watched.reading = await takeReading(round, { metrics: this.#prometheus, templates }, Date.now());
     watched.isReading = false;
     this.#announce(watched, true);
     this.#schedule(watched);

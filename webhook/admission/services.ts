@@ -4,10 +4,10 @@ import { selects } from '../../shared/model/selectors.ts';
 import { exclusionOf, type Service } from '../../shared/model/services.ts';
 import { splitIn } from '../../shared/reconcile/gather.ts';
 import type { ObjectIndex } from '../../shared/reconcile/object-index.ts';
-import type { Front } from './deployments.ts';
+import type { SelectingService } from './deployments.ts';
 
 /** The Services whose traffic pods with these labels would take part in splitting. */
-export function frontsIn(index: ObjectIndex, namespace: string, podLabels: Labels): Front[] {
+export function selectingServicesIn(index: ObjectIndex, namespace: string, podLabels: Labels): SelectingService[] {
   return index
     .keysSelecting(namespace, podLabels)
     .flatMap((key) => [...index.find(key)].map(({ object }) => object as Service))

@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { issueAuthority, issueServing } from '../../../certs/issue.ts';
 import type { Split } from '../../../shared/model/split.ts';
-import { rampNews } from '../../../shared/ramp/news.ts';
+import { rampEvents } from '../../../shared/ramp/events.ts';
 import { rampKey } from '../../../shared/ramp/spec.ts';
 import type { RampRun, RampSpec } from '../../../shared/ramp/types.ts';
 import { Notifier } from '../../../webhook/analysis/notifier.ts';
@@ -64,7 +64,7 @@ test.each<[string, (response: ServerResponse) => unknown, string]>([
     credentials: async () => ({}),
     timeoutMs: why.endsWith('1s') ? 1000 : 30_000,
   });
-  const { results } = await takeReading(roundOf(), { prometheus, templates }, 30_000);
+  const { results } = await takeReading(roundOf(), { metrics: prometheus, templates }, 30_000);
   expect(results).toEqual([{ check: 'lag<5', verdict: 'NoData', value: expect.stringContaining(why) }]);
 });
 
@@ -73,7 +73,7 @@ test('a query carries the credentials, and looks back no further than the step',
   const credentials = async () => ({ token: 'abc\n', headers: 'X-Scope-OrgID: shop\r\n\r\n' });
   const prometheus = new Prometheus({ url: `${url}/prom/`, signal, credentials });
   for (const now of [30_000, 900_000]) {
-    const { results } = await takeReading(roundOf(), { prometheus, templates }, now);
+    const { results } = await takeReading(roundOf(), { metrics: prometheus, templates }, now);
     expect(results).toEqual([{ check: 'lag<5', verdict: 'Pass', value: '3' }]);
   }
   expect(requests[0]).toMatchObject({
@@ -84,6 +84,16 @@ test('a query carries the credentials, and looks back no further than the step',
     'max_over_time(lag[30s])',
     'max_over_time(lag[300s])',
   ]);
+});
+
+test.each([
+  [3, 'Pass'],
+  [7, 'Fail'],
+])('a round can ask a metric source other than Prometheus: %d is a %s', async (value, verdict) => {
+  const series = new Map([['max_over_time(lag[30s])', [{ labels: {}, value }]]]);
+  const metrics = { query: async (query: string) => series.get(query) ?? [] };
+  const { results } = await takeReading(roundOf(), { metrics, templates }, 30_000);
+  expect(results).toEqual([{ check: 'lag<5', verdict, value: String(value) }]);
 });
 
 test('a private authority is trusted only once the Secret names it', async () => {
@@ -119,7 +129,10 @@ test('notifications keep their order through a failure, and Slack gets text that
     signal,
   });
   const rolledBack: RampRun = { ...run, phase: 'RolledBack', message: 'p99<1s failed with 2s' };
-  for (const news of [...rampNews(undefined, { ...run, phase: 'Starting', step: 0 }), ...rampNews(run, rolledBack)]) {
+  for (const news of [
+    ...rampEvents(undefined, { ...run, phase: 'Starting', step: 0 }),
+    ...rampEvents(run, rolledBack),
+  ]) {
     notifier.send({ ...news, namespace: 'shop', service: 'web', time: 0 });
   }
   await vi.waitFor(() => expect(requests).toHaveLength(3), 30_000);

@@ -3,7 +3,7 @@ const RECHECK_MS = 5;
 const LONGEST_WAIT_MS = 100;
 
 /** Lets one step of bulk work through in each turn of the event loop, so that a review never waits behind several. */
-export class Turnstile {
+export class BulkPacer {
   #last: Promise<void> = Promise.resolve();
 
   /** Waits while `mustGiveWay`, and then for its turn. */

@@ -4,7 +4,7 @@ import { formatWeights, percentOf, totalOf, weightOf } from '../model/weights.ts
 import { isActive } from './spec.ts';
 import type { RampRun } from './types.ts';
 
-export interface RampNews {
+export interface RampEvent {
   reason: `Ramp${'Started' | 'Step' | 'Resumed' | Exclude<RampRun['phase'], 'Starting' | 'Running'>}`;
   type: 'Normal' | 'Warning';
   message: string;
@@ -35,38 +35,38 @@ export function describeRun(run: RampRun): string {
   }[run.phase];
 }
 
-function newsOf(reason: RampNews['reason'], run: RampRun, message = describeRun(run)): RampNews {
+function eventOf(reason: RampEvent['reason'], run: RampRun, message = describeRun(run)): RampEvent {
   return { reason, type: reason === 'RampRolledBack' || reason === 'RampFailed' ? 'Warning' : 'Normal', message, run };
 }
 
 /** `before` is undefined for a new ramp. */
-function newsOfOneRamp(before: RampRun | undefined, run: RampRun): RampNews[] {
-  const news: RampNews[] = [];
-  if (!before && isActive(run)) news.push(newsOf('RampStarted', run, describeRun({ ...run, phase: 'Starting' })));
+function eventsOfOneRamp(before: RampRun | undefined, run: RampRun): RampEvent[] {
+  const events: RampEvent[] = [];
+  if (!before && isActive(run)) events.push(eventOf('RampStarted', run, describeRun({ ...run, phase: 'Starting' })));
   const hasStepped = run.step !== (before?.step ?? 0);
-  if (hasStepped && isActive(run)) news.push(newsOf('RampStep', run, describeRun({ ...run, phase: 'Running' })));
+  if (hasStepped && isActive(run)) events.push(eventOf('RampStep', run, describeRun({ ...run, phase: 'Running' })));
 
   if (run.phase === 'Starting' || run.phase === 'Running') {
-    if (before?.phase === 'Paused') news.unshift(newsOf('RampResumed', run, `Ramp of ${run.version} resumed`));
+    if (before?.phase === 'Paused') events.unshift(eventOf('RampResumed', run, `Ramp of ${run.version} resumed`));
   } else if (run.phase !== before?.phase || hasStepped) {
-    news.push(newsOf(`Ramp${run.phase}`, run));
+    events.push(eventOf(`Ramp${run.phase}`, run));
   }
-  return news;
+  return events;
 }
 
-export function rampNews(before: RampRun | undefined, after: RampRun | undefined): RampNews[] {
+export function rampEvents(before: RampRun | undefined, after: RampRun | undefined): RampEvent[] {
   if (!after) return [];
-  if (!before || before.key === after.key) return newsOfOneRamp(before, after);
-  const displaced = newsOf('RampSuperseded', {
+  if (!before || before.key === after.key) return eventsOfOneRamp(before, after);
+  const displaced = eventOf('RampSuperseded', {
     ...before,
     phase: 'Superseded',
     message: 'another ramp took its place',
   });
-  return [...(isActive(before) ? [displaced] : []), ...newsOfOneRamp(undefined, after)];
+  return [...(isActive(before) ? [displaced] : []), ...eventsOfOneRamp(undefined, after)];
 }
 
-/** A ramp that is past its start in a Split's very first status has come back with a lost Split, and is no news. */
-export function newsBetween(before: SplitStatus | undefined, after: SplitStatus | undefined): RampNews[] {
+/** A ramp that is past its start in a Split's very first status has come back with a lost Split, and gives no event. */
+export function rampEventsBetween(before: SplitStatus | undefined, after: SplitStatus | undefined): RampEvent[] {
   const isRestored = before?.recordedGeneration === undefined && Boolean(after?.ramp?.step);
-  return isRestored ? [] : rampNews(before?.ramp, after?.ramp);
+  return isRestored ? [] : rampEvents(before?.ramp, after?.ramp);
 }
