@@ -16,6 +16,10 @@ import { RewriteError } from '../../shared/providers/provider.ts';
 import { providerOfRoute } from '../../shared/providers/registry.ts';
 import type { AdmissionRequest, Decision } from './review.ts';
 
+function sharesService(given: RouteRecord, old: RouteRecord): boolean {
+  return given.services.some(({ namespace, service }) => routingIn(old, namespace, service));
+}
+
 /**
  * Whether `given` is a change that one of our writers is making to this very route. Any other record came in a
  * manifest: an export of this route, of an earlier one with its name, or of one in another namespace.
@@ -23,24 +27,30 @@ import type { AdmissionRequest, Decision } from './review.ts';
 function isOurChange(given: RouteRecord, old: RouteRecord, { metadata }: KubeObject): boolean {
   if (sameJson(given.writtenOn, { uid: metadata.uid, resourceVersion: metadata.resourceVersion })) return true;
   // Earlier releases do not set `writtenOn`, and pass it along as they find it.
-  const isForSameService = given.services.some(({ namespace, service }) => routingIn(old, namespace, service));
-  return sameJson(given.writtenOn, old.writtenOn) && given.serial >= old.serial && isForSameService;
+  return sameJson(given.writtenOn, old.writtenOn) && given.serial >= old.serial && sharesService(given, old);
 }
 
 /** A copy's edits describe the manifest that it came in, so they are kept. Its weights are stale, or someone else's. */
 function recordFor(route: KubeObject, stored: KubeObject | undefined): RouteRecord | undefined {
   const [given, old] = [readRecord(route), readRecord(stored)];
   if (!given || !old || !stored || isOurChange(given, old, stored)) return given ?? old;
-  return sameJson(route.spec, stored.spec) ? old : { ...old, edits: given.edits };
+  if (sameJson(route.spec, stored.spec)) return old;
+  if (sharesService(given, old)) return { ...old, edits: given.edits };
+  // Another namespace's edits name its own Services. Only its list of what was added applies here.
+  return { ...old, edits: { ...old.edits, added: [...(old.edits.added ?? []), ...(given.edits.added ?? [])] } };
+}
+
+function isExempt(route: KubeObject): boolean {
+  const { labels, deletionTimestamp } = route.metadata;
+  return hasEmptyRecord(route) || hasNewerRecord(route) || Boolean(labels?.[SERVICE_LABEL] || deletionTimestamp);
 }
 
 export function admitRoute({ object, oldObject, namespace }: AdmissionRequest): Decision {
-  const provider = object && providerOfRoute(object);
-  const isExempt =
-    !object || hasEmptyRecord(object) || hasNewerRecord(object) || object.metadata.labels?.[SERVICE_LABEL];
-  const record = isExempt || object.metadata.deletionTimestamp ? undefined : recordFor(object, oldObject);
   // A new route that comes with a record is a copy or a restore, and the backends on record may not exist here or yet.
-  if (!object || !oldObject || !provider || !record) return {};
+  if (!object || !oldObject || isExempt(object)) return {};
+  const provider = providerOfRoute(object);
+  const record = recordFor(object, oldObject);
+  if (!provider || !record) return {};
   // A script's target comes here only as a built-in provider hands it over.
   if (record.edits.original !== undefined) return {};
   try {
