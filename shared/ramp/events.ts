@@ -43,12 +43,13 @@ function eventOf(reason: RampEvent['reason'], run: RampRun, message = describeRu
 function eventsOfOneRamp(before: RampRun | undefined, run: RampRun): RampEvent[] {
   const events: RampEvent[] = [];
   if (!before && isActive(run)) events.push(eventOf('RampStarted', run, describeRun({ ...run, phase: 'Starting' })));
-  const hasStepped = run.step !== (before?.step ?? 0);
+  const { step, phase } = before ?? { step: 0, phase: undefined };
+  const hasStepped = run.step !== step;
   if (hasStepped && isActive(run)) events.push(eventOf('RampStep', run, describeRun({ ...run, phase: 'Running' })));
 
   if (run.phase === 'Starting' || run.phase === 'Running') {
-    if (before?.phase === 'Paused') events.unshift(eventOf('RampResumed', run, `Ramp of ${run.version} resumed`));
-  } else if (run.phase !== before?.phase || hasStepped) {
+    if (phase === 'Paused') events.unshift(eventOf('RampResumed', run, `Ramp of ${run.version} resumed`));
+  } else if (run.phase !== phase || hasStepped) {
     events.push(eventOf(`Ramp${run.phase}`, run));
   }
   return events;

@@ -38,15 +38,15 @@ function exceedsChance(before: number, after: number, requests: number, least: n
 
 export function hasMoved(stored: Measured | undefined, next: Measured | null, counts: VersionCounts[]): boolean {
   if (!stored || !next) return Boolean(stored) !== Boolean(next);
-  const find = ({ versions }: Measured, name: string): MeasuredVersion | undefined =>
-    versions.find((version) => version.name === name);
+  const find = ({ versions }: Measured, name: string): Partial<MeasuredVersion> =>
+    versions.find((version) => version.name === name) ?? {};
   return counts.some(({ name, requests }) => {
     const [before, after] = [find(stored, name), find(next, name)];
-    const hasDrained = requests === 0 && Boolean(before?.share);
+    const hasDrained = requests === 0 && Boolean(before.share);
     return (
       hasDrained ||
-      exceedsChance(before?.share ?? 0, after?.share ?? 0, requestsIn(counts), LEAST_MOVE.share) ||
-      exceedsChance(before?.errorRate ?? 0, after?.errorRate ?? 0, requests, LEAST_MOVE.errorRate)
+      exceedsChance(before.share ?? 0, after.share ?? 0, requestsIn(counts), LEAST_MOVE.share) ||
+      exceedsChance(before.errorRate ?? 0, after.errorRate ?? 0, requests, LEAST_MOVE.errorRate)
     );
   });
 }

@@ -61,20 +61,22 @@ const timeOf = (milliseconds: number): string => new Date(milliseconds).toISOStr
 export function advanceRamp(input: RampInput, now: number): RampOutcome {
   const { spec, decisions, weights } = input;
   const { ramp } = spec;
-  const stored = decisions.ramp && isActive(decisions.ramp) ? decisions.ramp : undefined;
+  const stored = decisions.ramp;
 
   if (ramp && rampKey(ramp) !== decisions.ramp?.key && isOutstanding(spec, decisions.ramp)) {
     if (!weights) return { run: decisions.ramp, progress: { waitingFor: 'the Split to have weights' } };
     const origin = originOf(ramp, spec, decisions, weights);
     return proceed({ ...input, progress: {} }, ramp, newRun(ramp, origin, weights, decisions.ramp), now);
   }
-  if (!stored) return { run: decisions.ramp, progress: input.progress };
-  if (!holdsWeights(stored, spec, decisions)) {
-    const message = settledInForce(spec, decisions) ? 'a Deployment was relabelled' : 'other weights were set';
-    return { run: { ...stored, phase: 'Superseded', message } };
-  }
+  if (!stored || !isActive(stored)) return { run: stored, progress: input.progress };
+  if (!holdsWeights(stored, spec, decisions)) return superseded(stored, input);
   if (!ramp || rampKey(ramp) !== stored.key) return ended(stored, 'Aborted');
   return proceed(input, ramp, stored, now);
+}
+
+function superseded(run: RampRun, { spec, decisions }: RampInput): RampOutcome {
+  const message = settledInForce(spec, decisions) ? 'a Deployment was relabelled' : 'other weights were set';
+  return { run: { ...run, phase: 'Superseded', message } };
 }
 
 function holdsWeights(run: RampRun, spec: SplitSpec, decisions: Decisions): boolean {
@@ -228,25 +230,31 @@ function counted({ progress, now }: StepContext, { at, results, requests }: Read
   };
 }
 
-/** Needs no time to wake: the monitor brings a reading every check interval, and one when the step is due. */
+function isAtFailureLimit({ ramp }: StepContext, { failures = 0 }: RampProgress): boolean {
+  return failures >= (ramp.failureLimit ?? RAMP_DEFAULTS.failureLimit);
+}
+
+/** Only a new reading can end the ramp: time that the server spent down says nothing about the version. */
+function withoutData(context: StepContext, progress: RampProgress, reading: Reading | undefined): RampOutcome {
+  const cause = describeResults(progress.checks, 'NoData');
+  const isOver = reading !== undefined && hasRunOut(context, progress);
+  return isOver ? outOfTime(context, progress, cause) : staying(context, progress, `data: ${cause}`);
+}
+
+/** Needs no time to wake: the analyzer brings a reading every check interval, and one when the step is due. */
 function underChecks(context: StepContext, endsAt: number): RampOutcome {
-  const { ramp, run, timing, now } = context;
+  const { run, timing, now } = context;
   const reading = freshReading(context);
   const progress = reading ? counted(context, reading) : context.progress;
   const verdict = verdictOf(progress.checks);
-  if (verdict === 'Fail' && (progress.failures ?? 0) >= (ramp.failureLimit ?? RAMP_DEFAULTS.failureLimit)) {
+  if (verdict === 'Fail' && isAtFailureLimit(context, progress)) {
     return ended(run, 'RolledBack', describeResults(progress.checks, 'Fail'), progress);
   }
   // A pause may well outlast the day's traffic.
   if (isPaused(context)) return staying(context, { ...progress, noDataSince: undefined });
   if (progress.checkedAt === undefined) return staying(context, progress);
 
-  if (verdict === 'NoData') {
-    const cause = describeResults(progress.checks, 'NoData');
-    // Only a new reading can end it: time that the server spent down says nothing about the version.
-    const isOver = reading !== undefined && hasRunOut(context, progress);
-    return isOver ? outOfTime(context, progress, cause) : staying(context, progress, `data: ${cause}`);
-  }
+  if (verdict === 'NoData') return withoutData(context, progress, reading);
   const checkedAt = Date.parse(progress.checkedAt);
   const isCurrent = checkedAt >= endsAt && (reading !== undefined || now - checkedAt <= timing.checkInterval);
   return verdict === 'Pass' && isCurrent ? leaveStep(context, progress) : staying(context, progress);

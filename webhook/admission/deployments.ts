@@ -89,6 +89,17 @@ function labelPods(
   return { object: labelled, warnings };
 }
 
+/**
+ * `kubectl rollout undo` brings an old template back and leaves the Deployment's labels alone. The code is what counts.
+ * Before: Deployment v2, template v2. After: Deployment v2, template v1. That gives v1, and any other change undefined.
+ */
+function versionAfterUndo(object: Deployment, old: Deployment | undefined, versionLabel: string): string | undefined {
+  const version = labelOf(object.metadata.labels, versionLabel);
+  const podVersion = labelOf(podLabelsOf(object), versionLabel);
+  if (!old || labelOf(old.metadata.labels, versionLabel) !== version) return undefined;
+  return podVersion === version || podVersion === labelOf(podLabelsOf(old), versionLabel) ? undefined : podVersion;
+}
+
 export function admitDeployment(request: AdmissionRequest<Deployment>, context: DeploymentContext): Decision {
   const { versionLabel } = context;
   const { object, oldObject, operation, namespace } = request;
@@ -98,14 +109,8 @@ export function admitDeployment(request: AdmissionRequest<Deployment>, context: 
   const version = labelOf(object?.metadata.labels, versionLabel);
   if (!object?.spec?.template || !isKind(object, DEPLOYMENTS) || typeof version !== 'string') return {};
 
-  // `kubectl rollout undo` brings an old template back and leaves the Deployment's labels alone. The code is what counts.
-  const podVersion = labelOf(podLabelsOf(object), versionLabel);
-  const isUndo =
-    oldObject !== undefined &&
-    labelOf(oldObject.metadata.labels, versionLabel) === version &&
-    labelOf(podLabelsOf(oldObject), versionLabel) !== podVersion;
-  if (podVersion === undefined || podVersion === version || !isUndo)
-    return labelPods(request, object, version, context);
+  const podVersion = versionAfterUndo(object, oldObject, versionLabel);
+  if (podVersion === undefined) return labelPods(request, object, version, context);
   return {
     object: {
       ...object,

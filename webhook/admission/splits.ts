@@ -21,33 +21,29 @@ function faultIn({ spec, metadata }: Split, stored: Split | undefined): string |
 
 /** Reverting the commit that added a ramp moves traffic although the weights in it have not changed, so it is announced. */
 function rampWarnings({ spec }: Split, stored: Split | undefined): string[] {
-  const settled = stored?.spec.ramp && !spec.ramp ? settledInForce(stored.spec, stored.status) : undefined;
-  const { weights } = stored?.spec ?? {};
-  if (
-    !settled?.untilRampRemoved ||
-    !weights ||
-    !sameJson(spec.weights, weights) ||
-    sameShares(settled.weights, weights)
-  )
-    return [];
-  if (spec.epoch !== stored?.spec.epoch) return [];
+  if (!stored?.spec.ramp || spec.ramp || spec.epoch !== stored.spec.epoch) return [];
+  const settled = settledInForce(stored.spec, stored.status);
+  const { weights } = stored.spec;
+  if (!settled?.untilRampRemoved || !weights) return [];
+  if (!sameJson(spec.weights, weights) || sameShares(settled.weights, weights)) return [];
   return [
     `removing the finished ramp moves the traffic from ${formatWeights(settled.weights)} back to ${formatWeights(weights)}; to keep it where it is, put those weights in spec.weights`,
   ];
 }
 
+/** Earlier entries come from the stored object, so that nobody can rewrite who did what. */
+function journalFor(split: Split, old: Split | undefined, user: string | undefined, now: number): string | undefined {
+  if (sameJson(split.spec, old?.spec)) return old?.metadata.annotations?.[JOURNAL_ANNOTATION];
+  const generation = (old?.metadata.generation ?? 0) + 1;
+  const { reason, command, selfReported } = readJournal(split).find((entry) => entry.generation === generation) ?? {};
+  return journalAfter(old, split.spec, { user, reason, command, selfReported }, now);
+}
+
 export function admitSplit({ object, oldObject, userInfo }: AdmissionRequest<Split>, now: number): Decision {
-  const user = userInfo?.username;
   if (!object || !isKind(object, SPLITS) || !isJsonObject(object.spec)) return {};
   const denial = faultIn(object, oldObject);
   if (denial) return { denial };
-  const stored = oldObject?.metadata.annotations?.[JOURNAL_ANNOTATION];
-  const generation = (oldObject?.metadata.generation ?? 0) + 1;
-  const { reason, command, selfReported } = readJournal(object).find((entry) => entry.generation === generation) ?? {};
-  // Earlier entries come from the stored object, so that nobody can rewrite who did what.
-  const journal = sameJson(object.spec, oldObject?.spec)
-    ? stored
-    : journalAfter(oldObject, object.spec, { user, reason, command, selfReported }, now);
+  const journal = journalFor(object, oldObject, userInfo?.username, now);
   const { [JOURNAL_ANNOTATION]: given, ...others } = object.metadata.annotations ?? {};
   const warnings = rampWarnings(object, oldObject);
   if (journal === given) return { warnings };

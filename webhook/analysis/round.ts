@@ -44,20 +44,27 @@ function isFor(reading: Reading | undefined, { run, startedAt }: Omit<Round, 'du
 /** The next round that this Split needs, if any. `latest` may not have reached its status yet. */
 export function nextRound(split: Split, latest: Reading | undefined): Round | undefined {
   const { ramp, suspend } = split.spec;
-  const { ramp: run, rampProgress: { startedAt, endsAt, checkedAt } = {} } = split.status ?? {};
+  const { ramp: run, rampProgress: progress } = split.status ?? {};
   if (!ramp || suspend || run?.key !== rampKey(ramp) || !isActive(run) || !isChecked(ramp, run.step)) return undefined;
 
-  const round = { split, ramp, run, startedAt };
+  const round = { split, ramp, run, startedAt: progress?.startedAt };
+  const dueAt = dueTimeOf(round, latest);
+  return dueAt === undefined ? undefined : { ...round, dueAt };
+}
+
+function dueTimeOf(round: Omit<Round, 'dueAt'>, latest: Reading | undefined): number | undefined {
+  const { split, ramp, run, startedAt = '' } = round;
+  const { endsAt, checkedAt = startedAt } = { ...split.status?.rampProgress };
   const { checkInterval } = timingOf(ramp, run.step);
-  const previous = Math.max(isFor(latest, round) ? latest.at : 0, Date.parse(checkedAt ?? startedAt ?? '') || 0);
+  const previous = Math.max(isFor(latest, round) ? latest.at : 0, Date.parse(checkedAt) || 0);
   if (run.step === 0) {
-    return ramp.paused ? undefined : { ...round, dueAt: previous + Math.min(checkInterval, LONGEST_TRIAL_INTERVAL_MS) };
+    return ramp.paused ? undefined : previous + Math.min(checkInterval, LONGEST_TRIAL_INTERVAL_MS);
   }
   if (endsAt === undefined) return undefined;
   // One round falls on the step's end. It takes the place of one just before, which would count the same failure twice.
   const end = Date.parse(endsAt);
   const isLast = end > previous && end < previous + 1.5 * checkInterval;
-  return { ...round, dueAt: isLast ? end : previous + checkInterval };
+  return isLast ? end : previous + checkInterval;
 }
 
 export function identitiesOf({ status }: Split): VersionIdentity[] {

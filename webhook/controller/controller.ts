@@ -32,6 +32,11 @@ export interface ControllerOptions {
   analyzer: Pick<Analyzer, 'observationsOf' | 'observe' | 'notify' | 'forget'>;
 }
 
+/** Whether the Split carries traffic, or someone has edited it. */
+function isInUse(split: Split | undefined): boolean {
+  return split?.status?.adopted === true || (split?.metadata.generation ?? 1) > 1;
+}
+
 /** Work is queued by the index key of its Service. */
 export class Controller {
   readonly #options: ControllerOptions;
@@ -101,9 +106,7 @@ export class Controller {
     for (const key of affected) {
       const subject = key === this.#writing ? undefined : this.#watched(key);
       if (!subject) continue;
-      const split = splitIn(cache.index, subject);
-      const isAwaited = split?.status?.adopted === true || (split?.metadata.generation ?? 1) > 1;
-      this.#queue.add(key, isAwaited && !isSweeping ? 'urgent' : 'bulk');
+      this.#queue.add(key, !isSweeping && isInUse(splitIn(cache.index, subject)) ? 'urgent' : 'bulk');
     }
   }
 
