@@ -29,7 +29,7 @@ export function repeatedRivals<Rule, D>(
   additions: Addition<Rule>[],
 ): { rules: Rule[]; unresolved: Addition<Rule>[] } {
   const result = { rules: [] as Rule[], unresolved: [] as Addition<Rule>[] };
-  if (!dialect.overtakes || additions.length === 0) return result;
+  if (!dialect.overtakes || !dialect.narrow || additions.length === 0) return result;
   const isRepeated = new Set<string>();
   const matches = new Set(users.map(({ rule }) => fingerprint(dialect.matchOf(rule))));
   // A repeated rule is an addition too, and may overtake a third.
@@ -43,9 +43,9 @@ export function repeatedRivals<Rule, D>(
       if (isRepeated.has(key) || !dialect.overtakes(added, owner, rival)) continue;
       isRepeated.add(key);
       const siblings = users.filter((other) => other !== rival).map(({ rule }) => rule);
-      const narrowed = dialect.narrow?.(rival.rule, match, { route, siblings, label, outranking: [] });
-      if (narrowed?.omission) result.unresolved.push(addition);
-      for (const rule of narrowed?.rules.filter((one) => !matches.has(fingerprint(dialect.matchOf(one)))) ?? []) {
+      const narrowed = dialect.narrow(rival.rule, match, { route, siblings, label, outranking: [] });
+      if (narrowed.omission) result.unresolved.push(addition);
+      for (const rule of narrowed.rules.filter((one) => !matches.has(fingerprint(dialect.matchOf(one))))) {
         result.rules.push(rule);
         queue.push({ ...addition, added: { rule, place: -1 }, owner: rival });
       }

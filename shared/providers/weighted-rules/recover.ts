@@ -1,4 +1,11 @@
-/** Works out the user's own rules from a route in any state: plain, as we wrote it, or edited since. */
+/**
+ * Works out the user's own rules from a route in any state: plain, as we wrote it, or edited since. It undoes
+ * rewrite-rule.ts with the help of the record's slots, and keeps the user's edits (here, the timeout).
+ *
+ *     stored                                 recovered
+ *     /api, x-qa: 1 -> web-v2
+ *     /api -> web-v1 80, web-v2 20; 5s       /api -> web; 5s
+ */
 import { fingerprint, sameJson, uniqueBy } from '../../model/json.ts';
 import { type Edits, type Routing, type Slot, serviceIdOf } from '../../model/record.ts';
 import { aboveZero, sameShares } from '../../model/weights.ts';
@@ -170,6 +177,10 @@ function recoverList<Rule, D>(job: RouteJob<Rule, D>, stored: D[], slot: Slot | 
   return { list, claimed: new Set(claimed), overridden: [] };
 }
 
+function withoutMirrors<Rule, D>({ dialect }: RouteJob<Rule, D>, mirrored: Rule, slot: Slot | undefined): Rule {
+  return (slot?.mirrors ?? []).reduce<Rule>((rule, entry) => dialect.mirrors?.remove(rule, entry) ?? rule, mirrored);
+}
+
 function recoverRule<Rule, D>(
   job: RouteJob<Rule, D>,
   { key, stored, slot }: Located<Rule>,
@@ -180,8 +191,7 @@ function recoverRule<Rule, D>(
   const isAsWeLeftIt = slot?.relayed !== undefined && slot.written === fingerprint(written);
   const direct = isAsWeLeftIt ? written : withoutCompanions(job, written, slot ? [slot, ...slots] : slots);
   const { list, claimed, overridden } = recoverList(job, direct, slot);
-  let rule = sameJson(list, written) ? stored : dialect.withDestinations(stored, list);
-  for (const entry of slot?.mirrors ?? []) rule = dialect.mirrors?.remove(rule, entry) ?? rule;
+  const rule = withoutMirrors(job, sameJson(list, written) ? stored : dialect.withDestinations(stored, list), slot);
   for (const routing of job.routings.filter(({ takeOver }) => takeOver && !dialect.isTargeted(rule))) {
     if (reaching(entriesOf(job, list), routing, 'plain').length === 0) claimed.add(routing);
   }

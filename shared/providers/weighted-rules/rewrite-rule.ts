@@ -1,4 +1,11 @@
-/** Applies the record to one of the user's rules: its destinations, its mirrors, and the rules that we add above it. */
+/**
+ * Applies the record to one of the user's rules: its destinations, its mirrors, and the rules that we add above it.
+ * With v1=80 v2=20, and a Split rule that sends `x-qa: 1` to v2:
+ *
+ *     the user's       written
+ *                      /api, x-qa: 1 -> web-v2
+ *     /api -> web      /api -> web-v1 80, web-v2 20
+ */
 import { canonicalJson, fingerprint, orNothing } from '../../model/json.ts';
 import { type Routing, type Slot, serviceIdOf } from '../../model/record.ts';
 import { stickyCookie } from '../../model/sticky.ts';

@@ -1,13 +1,20 @@
 import type { KubeObject } from '../../kube/objects.ts';
-import { type RouteRecord, routingIn } from '../../model/record.ts';
+import { type RouteRecord, type Routing, routingIn } from '../../model/record.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import { compareVersions } from '../../model/weights.ts';
 import type { Usage } from '../provider.ts';
 import type { Dialect } from './dialect.ts';
-import { entriesOf, groupsOf, ratiosOf, reaching, versionOf } from './entries.ts';
+import { type Entry, entriesOf, groupsOf, ratiosOf, reaching, versionOf } from './entries.ts';
 import { recover } from './recover.ts';
 
 export type RuleUsage = Pick<Usage, 'carries' | 'splits' | 'pins' | 'bypass'>;
+
+function bypassAmong(entries: Entry<unknown>[], routing: Routing): string | undefined {
+  const reach = reaching(entries, routing, 'mixture').findLast(({ weight }) => weight !== 0)?.reach;
+  return reach?.to === 'mixture'
+    ? `it sends traffic to ${reach.name}, which is not one version. Point it at the plain Service`
+    : undefined;
+}
 
 /** The part of `Provider.inspect` that is the same for every dialect. */
 export function usageOfRules<Rule, D>(
@@ -30,10 +37,7 @@ export function usageOfRules<Rule, D>(
     for (const entry of split ? [] : reaching(entries, routing, 'version')) {
       if (entry.weight > 0) pins.add(versionOf(entry) ?? '');
     }
-    for (const { reach, weight } of reaching(entries, routing, 'mixture')) {
-      if (reach?.to !== 'mixture' || weight === 0) continue;
-      usage.bypass = `it sends traffic to ${reach.name}, which is not one version. Point it at the plain Service`;
-    }
+    usage.bypass = bypassAmong(entries, routing) ?? usage.bypass;
   }
   return { ...usage, pins: [...pins].sort(compareVersions) };
 }
