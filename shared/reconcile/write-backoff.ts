@@ -1,5 +1,6 @@
 /** Spaces out the attempts at a write that the API server refuses, or that something keeps undoing. */
 
+import { LRUCache } from 'lru-cache';
 import type { ApiError } from '../kube/api.ts';
 import { identityOf } from '../kube/objects.ts';
 import { fingerprint, sameJson } from '../model/json.ts';
@@ -9,6 +10,7 @@ import type { Split } from '../model/split.ts';
 import { isoTime } from '../model/time.ts';
 import { type Change, objectOf } from '../plan/index.ts';
 
+const REMEMBERED_OBJECTS = 1024;
 const FREE_REPEATS = 4;
 const FIRST_DELAY_MS = 1000;
 const LONGEST_DELAY_MS = 60_000;
@@ -51,18 +53,12 @@ export interface Hold {
   until: number;
 }
 
-/** Entries are in the order of their last use. */
-function forgetOld(entries: Map<string, { at: number }>, now: number): void {
-  for (const [identity, { at }] of entries) {
-    if (at > now - MEMORY_MS) break;
-    entries.delete(identity);
-  }
-}
-
 export class WriteBackoff {
-  readonly #writes = new Map<string, { outcome: string; repeats: number; at: number }>();
-  readonly #refusals = new Map<string, Hold & { attempt: string; repeats: number; at: number }>();
-  readonly #unsaved = new Map<string, { times: Map<string, number>; at: number }>();
+  readonly #writes = new LRUCache<string, { outcome: string; repeats: number; at: number }>({
+    max: REMEMBERED_OBJECTS,
+  });
+  readonly #refusals = new LRUCache<string, Hold & { attempt: string; repeats: number }>({ max: REMEMBERED_OBJECTS });
+  readonly #unsaved = new LRUCache<string, Map<string, number>>({ max: REMEMBERED_OBJECTS });
 
   /** Why the change must wait. A different outcome never does, so a shift or a failover is not held up. */
   holdOn(change: Change, generation: number | undefined, now: number): Hold | undefined {
@@ -77,14 +73,12 @@ export class WriteBackoff {
 
   /** Gives the time of the next attempt. */
   refuse(change: Change, generation: number | undefined, { status, message }: ApiError, now: number): number {
-    forgetOld(this.#refusals, now);
     const [identity, attempt] = [identityOf(objectOf(change)), attemptOf(change, generation)];
     const last = this.#refusals.get(identity);
     const repeats = last?.attempt === attempt ? last.repeats + 1 : 0;
     const longest = LONGEST_RETRY_MS[status >= 500 ? 'fault' : 'refusal'];
     const until = now + Math.min(longest, FIRST_RETRY_MS * RETRY_FACTOR ** repeats);
-    this.#refusals.delete(identity);
-    this.#refusals.set(identity, { attempt, repeats, at: now, cause: message, until });
+    this.#refusals.set(identity, { attempt, repeats, cause: message, until });
     return until;
   }
 
@@ -94,28 +88,28 @@ export class WriteBackoff {
    */
   readySince(change: Change, now: number): Map<string, number> | undefined {
     if (change.action !== 'status') return undefined;
-    forgetOld(this.#unsaved, now);
     const identity = identityOf(change.after);
-    const earlier = this.#unsaved.get(identity)?.times;
+    const earlier = this.#unsaved.get(identity);
     const times = new Map(
       ((change.after as Split).status?.versions ?? []).map(({ name, state, readySince = isoTime(0) }) => [
         name,
         state === 'Ready' ? Math.min(earlier?.get(name) ?? Date.parse(readySince), now) : Infinity,
       ]),
     );
-    this.#unsaved.delete(identity);
-    this.#unsaved.set(identity, { times, at: now });
+    this.#unsaved.set(identity, times);
     return times;
   }
 
   record(change: Change, now: number): void {
-    forgetOld(this.#writes, now);
     this.#refusals.delete(identityOf(objectOf(change)));
     this.#unsaved.delete(identityOf(objectOf(change)));
     if (change.action === 'status') return;
     const [identity, outcome] = [identityOf(objectOf(change)), outcomeOf(change)];
     const last = this.#writes.get(identity);
-    this.#writes.delete(identity);
-    this.#writes.set(identity, { outcome, repeats: last?.outcome === outcome ? last.repeats + 1 : 1, at: now });
+    this.#writes.set(identity, {
+      outcome,
+      repeats: last?.outcome === outcome && now - last.at < MEMORY_MS ? last.repeats + 1 : 1,
+      at: now,
+    });
   }
 }

@@ -1,4 +1,6 @@
 /** Remembers what scripts have returned, so that planning the same thing again runs nothing. */
+
+import { LRUCache } from 'lru-cache';
 import { keyOf, type ScriptJob, type ScriptOutcome } from './job.ts';
 import { ScriptPool } from './pool.ts';
 
@@ -16,7 +18,7 @@ export interface Run {
 
 export class Outcomes {
   readonly #pool = new ScriptPool();
-  readonly #runs = new Map<string, Run>();
+  readonly #runs = new LRUCache<string, Run>({ max: MOST_KEPT, ttl: KEEP_MS, ttlAutopurge: true });
 
   /** Starts the job, unless it is running or has run lately. */
   of(job: ScriptJob): Run {
@@ -27,16 +29,10 @@ export class Outcomes {
       done: this.#pool.run(job).then(({ printed: _printed, ...outcome }) => {
         run.outcome = outcome;
         run.retryAt = outcome.failure?.transient && Date.now() + RETRY_MS;
-        setTimeout(() => this.#runs.get(key) === run && this.#runs.delete(key), KEEP_MS).unref();
         return outcome;
       }),
     };
-    this.#runs.delete(key);
     this.#runs.set(key, run);
-    for (const [oldest, { outcome }] of this.#runs) {
-      if (this.#runs.size <= MOST_KEPT) break;
-      if (outcome) this.#runs.delete(oldest);
-    }
     return run;
   }
 }
