@@ -23,6 +23,9 @@ import { Subscriptions } from './subscriptions.ts';
 /** A change that bears on more Splits than this, such as a mesh-wide policy, is a resync and must not crowd out a failover. */
 const WIDEST_URGENT_CHANGE = 16;
 
+/** Keeps a plan that asks to be woken in the past from taking a whole core. */
+const SHORTEST_WAIT_MS = 10;
+
 export interface ControllerOptions {
   api: KubeApi;
   cache: ClusterCache;
@@ -57,7 +60,6 @@ export class Controller {
           { ...serviceOfKey(key), failures, cause: messageOf(error) },
           'cannot reconcile; will try again',
         ),
-      rate: { burst: 200, intervalMs: 50 },
     });
   }
 
@@ -182,11 +184,11 @@ export class Controller {
       backoff: this.#backoff,
       viaAdmission: true,
       onComputed: () => this.#queue.add(key, 'urgent'),
-      beforePass: () => run.turn(),
+      beforePass: () => run.giveWay(),
       now: Date.now,
       onWritten: (change, stored) => this.#written(subject, change, stored, call),
     });
-    if (wakeAt !== undefined) this.#queue.addAfter(key, Math.max(1, wakeAt - Date.now()));
+    if (wakeAt !== undefined) this.#queue.addAfter(key, Math.max(SHORTEST_WAIT_MS, wakeAt - Date.now()));
     // A namespace that is being deleted refuses new objects, and will soon have none that call for them.
     const refusals = failures.filter(({ error }) => error && !error.message.includes('is being terminated'));
     for (const { message } of refusals) log.warn({ ...subject, cause: message }, 'a write was refused; will try again');

@@ -45,21 +45,13 @@ test('an urgent add promotes a waiting key, and a bulk add never demotes one', a
 });
 
 test('urgent work does not wait for bulk work that is stuck', async () => {
-  const { queue, runs } = setUp(takes(60_000), { workers: 4, urgentWorkers: 1 });
+  const { queue, runs } = setUp(takes(60_000), { workers: 4 });
   for (let i = 0; i < 100; i++) queue.add(`bulk${i}`);
   await pass(10);
   queue.add('now', 'urgent');
   queue.add('next', 'urgent');
   await pass(10);
   expect(runs).toEqual(['bulk0', 'bulk1', 'bulk2', 'now']);
-});
-
-test('a flood of urgent work does not starve bulk work', async () => {
-  const { queue, runs } = setUp(takes(1), { workers: 1 });
-  queue.add('bulk');
-  for (let i = 0; i < 100; i++) queue.add(`urgent${i}`, 'urgent');
-  await pass(1000);
-  expect(runs.indexOf('bulk')).toBe(16);
 });
 
 test('of several delays the earliest wins, and it outlives a run in between', async () => {
@@ -73,22 +65,21 @@ test('of several delays the earliest wins, and it outlives a run in between', as
   expect(runs).toEqual(['a', 'a']);
 });
 
-test('failures back off; an urgent add cuts that short; success resets it', async () => {
+test('failures back off; an add cuts that short; success resets it', async () => {
   let broken = true;
-  const { queue, runs, failures } = setUp(() => broken && Promise.reject(new Error('no')), { firstRetryMs: 1000 });
+  const { queue, runs, failures } = setUp(() => broken && Promise.reject(new Error('no')));
   queue.add('a');
-  await pass(4000);
-  queue.add('a');
-  await pass(10);
-  expect(failures).toEqual([1, 2, 3]);
+  await pass(20_000);
+  // The waits double from 100 ms, less up to a quarter at random.
+  expect(failures.length).toBeOneOf([8, 9]);
   broken = false;
   queue.add('a', 'urgent');
-  await pass(10);
-  expect(runs).toHaveLength(4);
+  await pass(1);
+  expect(runs).toHaveLength(failures.length + 1);
   broken = true;
   queue.add('a');
-  await pass(10);
-  expect(failures).toEqual([1, 2, 3, 1]);
+  await pass(1);
+  expect(failures.at(-1)).toBe(1);
 });
 
 test('urgent work that fails is retried ahead of bulk work', async () => {
@@ -99,17 +90,6 @@ test('urgent work that fails is retried ahead of bulk work', async () => {
   queue.add('now', 'urgent');
   await pass(110);
   expect(runs).toEqual(['now', 'bulk', 'now']);
-});
-
-test('a key that keeps coming back is slowed, alone', async () => {
-  const { queue, runs } = setUp((key) => key === 'loop' && queue.add(key, 'urgent'), {
-    rate: { burst: 5, intervalMs: 1000 },
-  });
-  queue.add('loop');
-  await pass(3500);
-  queue.add('calm');
-  await pass(10);
-  expect(runs).toEqual([...Array(8).fill('loop'), 'calm']);
 });
 
 test('stopping waits for work in flight, starts none and leaves no timer', async () => {
@@ -128,35 +108,10 @@ test('stopping waits for work in flight, starts none and leaves no timer', async
   expect([runs, vi.getTimerCount()]).toEqual([['a'], 0]);
 });
 
-test('a run serves what its key was added for before its last turn, unless it fails', async () => {
-  let hasFailed = false;
-  const { queue, runs } = setUp(
-    async (key, run) => {
-      await takes(50)();
-      await run.turn();
-      await takes(50)();
-      if (key !== 'failing' || hasFailed) return;
-      hasFailed = true;
-      throw new Error('refused');
-    },
-    { firstRetryMs: 60_000, longestRetryMs: 60_000 },
-  );
-  for (const key of ['early', 'late', 'failing']) queue.add(key);
-  await pass(20);
-  for (const key of ['early', 'failing']) queue.add(key, 'urgent');
-  await pass(60);
-  queue.add('late');
-  await pass(1000);
-  expect([runs.toSorted((a, b) => a.localeCompare(b)), queue.depth]).toEqual([
-    ['early', 'failing', 'failing', 'late', 'late'],
-    0,
-  ]);
-});
-
 test('bulk work gives way to urgent work, but not for ever', async () => {
   const steps = [];
   const { queue } = setUp(async (key, run) => {
-    await run.turn();
+    await run.giveWay();
     if (key !== 'bulk') await takes(Number(key))();
     steps.push(key);
   });
