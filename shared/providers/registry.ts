@@ -1,10 +1,10 @@
 /** The providers, and which of a Service's objects are whose. */
 
+import { objectKey } from './links.ts';
 import { isKind, type KindSpec, type KubeObject, type Resource, sameKind } from '../kube/objects.ts';
 import { uniqueBy } from '../model/json.ts';
 import type { ServiceState, Unlisted } from '../model/snapshot.ts';
-import type { SplitSpec } from '../model/spec.ts';
-import type { Finding } from '../model/split.ts';
+import type { Finding, Split } from '../model/split.ts';
 import type { ScriptOutcomes } from '../script/job.ts';
 import { gatewayApi } from './gateway-api/index.ts';
 import { gloo } from './gloo/index.ts';
@@ -43,9 +43,26 @@ export function providerOfRoute(route: KubeObject): Provider | undefined {
   return PROVIDERS.find((provider) => isRouteOf(provider, route));
 }
 
+/** An adopted route that has lost its record, and whose backend is gone, is known only to the status. */
+function adoptedKeys(split: Split | undefined): string[] {
+  return (split?.status?.routes ?? [])
+    .filter(({ role }) => role === 'adopted')
+    .flatMap(({ provider, kind, namespace, name }) =>
+      (PROVIDERS.find((one) => one.name === provider)?.routeKinds ?? [])
+        .filter((one) => one.kind === kind)
+        .map(({ group, versions }) =>
+          objectKey({ apiVersion: `${group}/${versions[0]}`, kind, metadata: { namespace, name } }),
+        ),
+    );
+}
+
 /** The index keys under which a split Service's snapshot finds what no `links` lead to. */
-export function startingKeys(namespace: string, spec: SplitSpec | undefined): string[] {
-  return [...PROVIDERS.flatMap(({ sharedKeys = [] }) => sharedKeys), ...targetKeys(namespace, spec)];
+export function startingKeys(namespace: string, split: Split | undefined): string[] {
+  return [
+    ...PROVIDERS.flatMap(({ sharedKeys = [] }) => sharedKeys),
+    ...targetKeys(namespace, split?.spec),
+    ...adoptedKeys(split),
+  ];
 }
 
 /** One entry for each provider that is installed. A route that a script manages is that script's alone. */

@@ -107,7 +107,7 @@ export function gather(index: ObjectIndex, ref: ServiceRef, resources: Resource[
     .filter((labels) => labelOf(labels, settings.versionLabel) !== undefined);
   const more =
     split || versioned.length > 0
-      ? [...keysOfSplit(index, ref, service, versioned), ...startingKeys(namespace, split?.spec)]
+      ? [...keysOfSplit(index, ref, service, versioned), ...startingKeys(namespace, split)]
       : [];
   const keys = new Set([serviceKey(namespace, name), ...more]);
   const objects = follow(index, keys).filter((object) => object !== service && !isKind(object, SPLITS));

@@ -15,6 +15,11 @@ test('random stories keep the promises, and every check applies in some', { time
   expect(COUNTED.filter((name) => tally.of(name) === 0)).toEqual([]);
 });
 
+test('a route that has lost both its record and its backend is found through the status', async () => {
+  const failure = await play(1143, new Tally());
+  expect(failure?.kind).toBeUndefined();
+});
+
 const plainStory = (): Story => new Story(istioRow, 1, new Tally());
 
 test('the referee notices a controller that does not wait', async () => {
