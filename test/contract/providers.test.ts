@@ -106,7 +106,7 @@ describe.for(ROWS)('$provider', (row) => {
 
   test('carries out rules, a mirror and stickiness, or says that it cannot', async ({ ns, expect }) => {
     const generation = row.generation?.({ namespace: ns.name, host: ns.host });
-    const { site, read, divides, change } = stage(row, ns, expect, generation ? generation.callee : row.callee);
+    const { site, read, divides, change } = stage(row, ns, expect, (generation ?? row).callee);
     // A generated route where the provider makes one.
     const given = generation ? (generation.objects ?? []) : [row.route([{ to: [{ service: 'shop' }] }], site)];
     const spec = { ...chosen, ...generation?.spec };
@@ -129,7 +129,7 @@ describe.for(ROWS)('$provider', (row) => {
     const objects = await divides({ v1: 75, v2: 25 }, { headers: { 'x-qa': 'ab' } });
     const { mirrors, cookies } = read(objects);
     expect(mirrors).toEqual(has('mirror', { v3: 10 }, {}));
-    const side = /^side=([^;]*)/.exec(cookies.v2?.[0])?.[1] ?? 'v2';
+    const [, side] = /^side=([^;]*)/.exec(cookies.v2?.[0]) ?? ['', 'v2'];
     expect(read(objects, { cookies: { a: '1', side } }).shares).toEqual(has('sticky', { v2: 100 }, { v1: 75, v2: 25 }));
     for (const feature of ['rules', 'mirror', 'sticky']) {
       const refusals = (status.findings ?? []).filter(({ message }) => message.includes(`spec.${feature}`));

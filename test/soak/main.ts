@@ -12,6 +12,23 @@ function numberIn(flag: string, text: string, pattern: RegExp): number {
   return Number(text);
 }
 
+function report(
+  counted: readonly string[],
+  tally: Tally,
+  failed: Map<string, number[]>,
+  played: { stories: number; isWhole: boolean },
+): number {
+  const { stories, isWhole } = played;
+  console.log(`\n${counted.map((name) => `${String(tally.of(name)).padStart(9)}  ${name}`).join('\n')}\n`);
+  for (const [kind, seeds] of failed)
+    console.log(`${kind}: failed in ${seeds.length}, first on seeds ${seeds.slice(0, 10).join(' ')}`);
+  const unmet = !isWhole || stories < ENOUGH_STORIES ? [] : counted.filter((name) => tally.of(name) === 0);
+  if (unmet.length > 0) console.log(`Never applied: ${unmet.join(', ')}`);
+  const failures = [...failed.values()].flat().length;
+  console.log(`${stories - failures} passed, ${failures} failed`);
+  return failures + unmet.length > 0 ? 1 : 0;
+}
+
 export async function main(args: string[]): Promise<number> {
   const options = {
     minutes: { type: 'string', default: '5' },
@@ -39,12 +56,5 @@ export async function main(args: string[]): Promise<number> {
     seed += 1;
   } while (Date.now() < until);
 
-  console.log(`\n${COUNTED.map((name) => `${String(tally.of(name)).padStart(9)}  ${name}`).join('\n')}\n`);
-  for (const [kind, seeds] of failed)
-    console.log(`${kind}: failed in ${seeds.length}, first on seeds ${seeds.slice(0, 10).join(' ')}`);
-  const unmet = only || seed - first < ENOUGH_STORIES ? [] : COUNTED.filter((name) => tally.of(name) === 0);
-  if (unmet.length > 0) console.log(`Never applied: ${unmet.join(', ')}`);
-  const failures = [...failed.values()].flat().length;
-  console.log(`${seed - first - failures} passed, ${failures} failed`);
-  return failures + unmet.length > 0 ? 1 : 0;
+  return report(COUNTED, tally, failed, { stories: seed - first, isWhole: !only });
 }

@@ -89,16 +89,18 @@ function standsInForAll({ metadata, spec = {} }: VirtualService, state: ServiceS
   );
 }
 
+/** Sidecars use one VirtualService for a host and drop the rest, so any such route rules ours out. */
+function claimsHost(route: VirtualService, state: ServiceState): boolean {
+  const host = fullHost(state.name, state.namespace, state.settings);
+  const hosts = (route.spec?.hosts ?? []).map((name) => resolveHost(name, route, state.settings));
+  return standsInForAll(route, state) && hosts.includes(host);
+}
+
 function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
   const route = object as VirtualService;
   const usage = usageOfRules(istioDialect, route, record, state);
   const callers = callersOf(route, state);
-  const host = fullHost(state.name, state.namespace, state.settings);
-  // Sidecars use one VirtualService for a host and drop the rest, so any such route rules ours out.
-  const isClaim =
-    callers.includes('mesh') &&
-    standsInForAll(route, state) &&
-    route.spec?.hosts?.some((name) => resolveHost(name, route, state.settings) === host);
+  const isClaim = callers.includes('mesh') && claimsHost(route, state);
   if (!isUsed(usage) && !isClaim) return undefined;
   const needed = routingIn(record, state.namespace, state.name)?.backends.map(({ name }) => name) ?? [];
   const hiding = harmfulRules(state, needed).find((rule) => isExact(rule, state));

@@ -25,23 +25,27 @@ import {
 const GROUP = 'gateway.networking.k8s.io';
 const SERVICE = { group: '', kind: 'Service' };
 
+function fill(target: Json | undefined, defaults: Json): void {
+  if (target) Object.assign(target, { ...defaults, ...target });
+}
+
+function fillRule(rule: Json, isHttp: boolean): void {
+  if (isHttp) rule.matches ??= [{}];
+  const { matches = [], backendRefs = [], filters = [] } = rule;
+  for (const match of matches) {
+    if (isHttp) match.path = { type: 'PathPrefix', value: '/', ...match.path };
+    for (const condition of [match.headers, match.queryParams].flat()) fill(condition, { type: 'Exact' });
+  }
+  for (const backend of backendRefs) fill(backend, { ...SERVICE, weight: 1 });
+  for (const filter of filters) fill(filter.requestMirror?.backendRef, SERVICE);
+}
+
 /** The object as the API server stores it. */
 export function withDefaults(object: Json): Json {
   if (!['HTTPRoute', 'GRPCRoute'].includes(object.kind)) return object;
   const route = structuredClone(object);
-  const fill = (target: Json | undefined, defaults: Json): unknown =>
-    target && Object.assign(target, { ...defaults, ...target });
   for (const parent of route.spec.parentRefs ?? []) fill(parent, { group: GROUP, kind: 'Gateway' });
-  for (const rule of route.spec.rules ?? []) {
-    if (route.kind === 'HTTPRoute') rule.matches ??= [{}];
-    for (const match of rule.matches ?? []) {
-      if (route.kind === 'HTTPRoute') match.path = { type: 'PathPrefix', value: '/', ...match.path };
-      for (const condition of [...(match.headers ?? []), ...(match.queryParams ?? [])])
-        fill(condition, { type: 'Exact' });
-    }
-    for (const backend of rule.backendRefs ?? []) fill(backend, { ...SERVICE, weight: 1 });
-    for (const filter of rule.filters ?? []) fill(filter.requestMirror?.backendRef, SERVICE);
-  }
+  for (const rule of route.spec.rules ?? []) fillRule(rule, route.kind === 'HTTPRoute');
   return route;
 }
 

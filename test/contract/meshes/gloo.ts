@@ -32,15 +32,17 @@ function destinationsOf({ routeAction }: Json): Json[] {
     : (routeAction?.multi?.destinations ?? []);
 }
 
+function acceptsPath({ prefix = '', exact, regex }: Json, path: string): boolean {
+  return path.startsWith(prefix) && (exact ?? path) === path && (regex === undefined || covers(regex, path));
+}
+
 function holds(matcher: Json, request: Request): boolean {
   const { path = '/', method = 'GET' } = request;
   const target = [path, String(new URLSearchParams(request.query))].filter(Boolean).join('?');
   const accepts = ({ value, regex, invertMatch = false }: Json, actual: string | undefined): boolean =>
     invertMatch !== (actual !== undefined && (!value || (regex ? covers(value, actual) : actual === value)));
   return (
-    path.startsWith(matcher.prefix ?? '') &&
-    (matcher.exact ?? path) === path &&
-    (matcher.regex === undefined || covers(matcher.regex, path)) &&
+    acceptsPath(matcher, path) &&
     (matcher.methods ?? [method]).includes(method) &&
     (matcher.headers ?? []).every((header: Json) =>
       accepts(header, header.name === ':path' ? target : headerOf(request, header.name)),

@@ -60,17 +60,21 @@ export function destinationRuleFor(objects: Json[], host: string, from: string):
   return undefined;
 }
 
+const portOf = (request: Request): number => request.port ?? 80;
+const callerOf = (request: Request): string => request.from ?? request.namespace;
+
 function resolve(objects: Json[], address: Json, route: Json, request: Request): Pick<Leg, 'to' | 'port'> {
   const host = qualified(address.host, route.metadata.namespace);
   const at = serviceAt(host);
   if (!at) return { to: host };
   const service = find(objects, 'Service', at.namespace, at.name);
-  const ports = service?.spec.ports.map(({ port }: Json) => port) ?? [];
-  const port = address.port?.number ?? (ports.length === 1 ? ports[0] : (request.port ?? 80));
-  const subset = destinationRuleFor(objects, host, request.from ?? request.namespace)?.subsets.find(
+  if (!service) return { to: '503' };
+  const ports = service.spec.ports.map(({ port }: Json) => port);
+  const port = address.port?.number ?? (ports.length === 1 ? ports[0] : portOf(request));
+  const subset = destinationRuleFor(objects, host, callerOf(request))?.subsets.find(
     ({ name }: Json) => name === address.subset,
   );
-  if (!service || !ports.includes(port) || (address.subset && !subset)) return { to: '503' };
+  if (!ports.includes(port) || (address.subset && !subset)) return { to: '503' };
   return { to: behind(objects, service, subset?.labels), port };
 }
 
@@ -82,16 +86,19 @@ function accepts(matcher: Json | undefined, value: string | undefined): boolean 
   return !('regex' in matcher) || covers(matcher.regex, value);
 }
 
+function acceptsRequestLine(entry: Json, { path = '/', method = 'GET' }: Request): boolean {
+  return accepts(entry.uri, path) && accepts(entry.method, method);
+}
+
 function holds(entry: Json, request: Request): boolean {
   const all = (field: string): [string, Json][] => Object.entries(entry[field] ?? {});
   return (
-    accepts(entry.uri, request.path ?? '/') &&
-    accepts(entry.method, request.method ?? 'GET') &&
+    acceptsRequestLine(entry, request) &&
     all('headers').every(([name, matcher]) => accepts(matcher, headerOf(request, name))) &&
     all('withoutHeaders').every(([name, matcher]) => !accepts(matcher, headerOf(request, name))) &&
     all('queryParams').every(([name, matcher]) => accepts(matcher, queryOf(request, name))) &&
-    (entry.port === undefined || entry.port === (request.port ?? 80)) &&
-    (entry.sourceNamespace === undefined || entry.sourceNamespace === (request.from ?? request.namespace)) &&
+    (entry.port === undefined || entry.port === portOf(request)) &&
+    (entry.sourceNamespace === undefined || entry.sourceNamespace === callerOf(request)) &&
     (!entry.gateways || serves(entry.gateways, request))
   );
 }

@@ -90,14 +90,15 @@ function checkRoutes(story: Story, split: Json): void {
   const target = controller.refusal?.target;
   const dues = duesIn(story);
   const isDecided = dues.length > 0 && dues.every(({ kind }) => kind !== 'open');
-  for (const entrance of referee.traffic.entrances) {
-    if (entrance.name === target) {
-      if (isDecided && !dues.some((due) => meets(story, entrance, due))) checkStuck(story, entrance, split.status);
-      continue;
-    }
+  const { entrances } = referee.traffic;
+  for (const entrance of entrances.filter(({ name }) => name === target && isDecided)) {
+    if (!dues.some((due) => meets(story, entrance, due))) checkStuck(story, entrance, split.status);
+  }
+  const isStatusDue = ({ legs }: Entrance): boolean =>
+    target !== 'status' && (target === undefined || (isDecided && legs.every(({ id }) => versionOf(id))));
+  for (const entrance of entrances.filter(({ name }) => name !== target)) {
     if (isDecided) checkShares(story, entrance, dues);
-    const isWhole = entrance.legs.every(({ id }) => versionOf(id));
-    if (target !== 'status' && (target === undefined || (isDecided && isWhole))) checkStatus(story, entrance, split);
+    if (isStatusDue(entrance)) checkStatus(story, entrance, split);
   }
   if (target !== 'status' && isDecided && dues.every((due) => due.kind !== 'shares' || due.isLending))
     tally.check('not Ready while a share is lent', split.status.phase !== 'Ready', () => 'the Split is Ready');

@@ -65,8 +65,7 @@ export async function ramp(story: Story): Promise<void> {
       version,
       steps: percents.map((percent) => ({ percent })),
       interval: `${STEP_MS / 1000}s`,
-      checks: isChecked ? [CHECK] : null,
-      failureLimit: isChecked ? 1 : null,
+      ...(isChecked ? { checks: [CHECK], failureLimit: 1 } : { checks: null, failureLimit: null }),
     },
   });
   await story.stumble([0]);
@@ -74,7 +73,11 @@ export async function ramp(story: Story): Promise<void> {
   if (isChecked) await report(story, []);
   model.wanted = steps.slice(0, 1);
   await story.rest();
+  await afterFirstStep(story, origin, steps, isChecked);
+}
 
+async function afterFirstStep(story: Story, origin: Shares, steps: Shares[], isChecked: boolean): Promise<void> {
+  const { model, fleet, dice } = story;
   if (!isChecked) model.wanted = steps;
   if (dice.oneIn(2)) await dice.pick(Object.values(HARMLESS))?.(story);
   await story.stumble([0, 500]);

@@ -85,13 +85,18 @@ export class Referee {
     );
   }
 
-  #noteStory(): void {
+  #noteVacancy(): void {
     const [world, model] = [this.#world, this.#model];
     if (this.isVacant && !this.isRestoring) {
       this.#vacancy ??= { since: world.now, isAnythingLeft: true };
       this.#vacancy.isAnythingLeft &&= world.find('Service') !== undefined || this.#fleet.deployments.length > 0;
     }
     if (this.#vacancy && world.now - this.#vacancy.since >= DRAIN_MS) model.outlast(this.#vacancy.isAnythingLeft);
+  }
+
+  #noteStory(): void {
+    this.#noteVacancy();
+    const model = this.#model;
     const wishes = model.wanted.length > 0 ? model.wanted.map(weighted) : [[...VERSIONS]];
     for (const versions of wishes) this.#wishes.set(versions.join(), versions);
     for (const deployment of model.following.keys()) this.#followed.add(deployment);
@@ -118,14 +123,22 @@ export class Referee {
     const tally = this.#tally;
     const [was, is] = [sharesOfBackends(before), sharesOfBackends(after)];
     const change = (): string => `route ${after.name} went from ${told(was)} to ${told(is)}`;
-    const isWhole = this.traffic.named.every((id) => this.traffic.defined.includes(id));
-    if (this.#model.isSuspended && isWhole && before.legs.every(({ selector }) => selector))
-      tally.check('still while suspended', areAlike(was, is, 0.01), change);
-    if (isWhole && keepsThirdParty(before))
-      tally.check('third party keeps its share', keepsThirdParty(after), () => `it has ${after.thirdParty}%`);
+    if (this.traffic.named.every((id) => this.traffic.defined.includes(id))) this.#checkShares(before, after, change);
     if (this.isReleasing || (this.isRestoring && after.name === 'generated')) return;
     if (after.isPlain && !before.isPlain) tally.check('released only when due', this.#model.mayBeReleased, change);
-    if (this.#model.mayBeReleased && this.#vacancy) return;
+    if (!(this.#model.mayBeReleased && this.#vacancy)) this.#checkNewcomers(before, after, change);
+  }
+
+  #checkShares(before: Entrance, after: Entrance, change: () => string): void {
+    const tally = this.#tally;
+    if (this.#model.isSuspended && before.legs.every(({ selector }) => selector))
+      tally.check('still while suspended', areAlike(sharesOfBackends(before), sharesOfBackends(after), 0.01), change);
+    if (keepsThirdParty(before))
+      tally.check('third party keeps its share', keepsThirdParty(after), () => `it has ${after.thirdParty}%`);
+  }
+
+  #checkNewcomers(before: Entrance, after: Entrance, change: () => string): void {
+    const tally = this.#tally;
     const reached = ({ legs }: Entrance): Pods[] =>
       legs.filter(({ id }) => !isPlain(id)).flatMap((leg) => selectedBy(leg, this.#fleet.pods));
     const earlier = reached(before);

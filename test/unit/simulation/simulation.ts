@@ -75,6 +75,15 @@ async function release(story: Story): Promise<void> {
   expectNothing(isRestored ? [] : [world.route.spec]);
 }
 
+function failureOf(story: Story, error: Error): Failure {
+  const { message, stack = message } = error;
+  const last = story.world.log.at(-1)?.object;
+  const where = `The last write was to ${last?.kind}/${last?.metadata.name}.`;
+  return error instanceof Violation
+    ? { kind: error.check, message: `${message}\n${where}`, lines: story.lines }
+    : { kind: message, message: stack, lines: story.lines };
+}
+
 /** Each step has dice of its own, so that leaving one out changes the others as little as may be. */
 export async function play(
   seed: number,
@@ -102,12 +111,7 @@ export async function play(
     await release(story);
     return undefined;
   } catch (error) {
-    const { message, stack = message } = error as Error;
-    const last = story.world.log.at(-1)?.object;
-    const where = `The last write was to ${last?.kind}/${last?.metadata.name}.`;
-    return error instanceof Violation
-      ? { kind: error.check, message: `${message}\n${where}`, lines: story.lines }
-      : { kind: message, message: stack, lines: story.lines };
+    return failureOf(story, error as Error);
   }
 }
 
