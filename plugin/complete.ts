@@ -8,7 +8,7 @@ import { SERVICE_LABEL } from '../shared/model/labels.ts';
 import type { Split } from '../shared/model/split.ts';
 import type { Context } from './context.ts';
 import { serviceName } from './input/arguments.ts';
-import { findSplit, listSplits, type Subject, subjectOf } from './split/read.ts';
+import { findSplit, listSplits, type Subject } from './split/read.ts';
 import { versionsOf } from './split/state.ts';
 
 /** The bits of the number that kubectl reads from the last line. */
@@ -101,9 +101,7 @@ async function candidatesFor(context: Context, line: Line, { name, choices }: Sl
   if (name !== 'namespace' && name !== 'service' && !Object.hasOwn(FROM_SPLIT, name)) return [];
   try {
     const service = serviceName(line.operands[0] ?? line.values.get('servingName') ?? line.values.get('name') ?? '');
-    const work = async (signal: AbortSignal): Promise<string[]> =>
-      fromCluster(name, line, await subjectOf(context, service, signal));
-    return await context.withDeadline(work, { defaultMs: PATIENCE_MS });
+    return await context.withSplit(service, (subject) => fromCluster(name, line, subject), { defaultMs: PATIENCE_MS });
   } catch {
     // An error would land in the middle of the line being typed.
     return [];

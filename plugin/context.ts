@@ -5,7 +5,8 @@ import { PLUGIN_MANAGER } from '../shared/reconcile/field-managers.ts';
 import { unfinishedWrites } from '../shared/reconcile/unfinished.ts';
 import { VERSION } from '../shared/version.ts';
 import { EXIT, ExitError } from './exit.ts';
-import { type Output, printable, type Style, styleFor, wrap } from './view/style.ts';
+import type { Subject } from './split/read.ts';
+import { type Output, printable, type Style, styleFor, wrap } from './terminal/style.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** How long a command that is over still waits for a route's write to finish. */
@@ -86,6 +87,14 @@ export class Context {
   /** The flag, else the kubeconfig context's, else `default`. */
   async namespace(): Promise<string> {
     return this.flags.namespace || (await this.client()).namespace;
+  }
+
+  /** `withDeadline`, for work on the Split of one Service. */
+  withSplit<T>(name: string, work: (subject: Subject) => Promise<T>, options?: DeadlineOptions): Promise<T> {
+    return this.withDeadline(
+      async (signal) => work({ client: await this.client(), namespace: await this.namespace(), name, signal }),
+      options,
+    );
   }
 
   print(...lines: string[]): void {

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import { serviceArgument } from '../input/arguments.ts';
-import type { DataFormat } from '../view/objects.ts';
+import type { DataFormat } from '../terminal/data.ts';
 
 export function registerDoctor(program: Command, context: Context): void {
   program

@@ -4,16 +4,16 @@ import type { Split } from '../../shared/model/split.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import { serviceArgument } from '../input/arguments.ts';
-import { listSplits, readSplit, requireNamespace, subjectOf } from '../split/read.ts';
-import { linesOf, type Query } from '../view/listing.ts';
+import { listSplits, readSplit, requireNamespace, type Subject } from '../split/read.ts';
+import { linesOf, type Query } from '../terminal/listing.ts';
 
-async function read(context: Context, { service, allNamespaces }: Query, signal: AbortSignal): Promise<Split[]> {
-  const subject = await subjectOf(context, service ?? '', signal);
+async function read(context: Context, { service, allNamespaces }: Query, subject: Subject): Promise<Split[]> {
+  const { client, namespace, signal } = subject;
   if (service !== undefined) return [await readSplit(subject)];
-  const splits = await listSplits(subject.client, { namespace: allNamespaces ? undefined : subject.namespace, signal });
+  const splits = await listSplits(client, { namespace: allNamespaces ? undefined : namespace, signal });
   if (splits.length === 0) {
     if (!allNamespaces) await requireNamespace(subject);
-    const place = allNamespaces ? 'any namespace' : `the namespace ${subject.namespace}`;
+    const place = allNamespaces ? 'any namespace' : `the namespace ${namespace}`;
     context.note(`No Splits in ${place}. A Service gets one when a Deployment behind it has the version label.`);
   }
   return splits;
@@ -26,8 +26,8 @@ async function get(context: Context, query: Query): Promise<void> {
   if (query.export && (query.output === 'wide' || query.output === 'name')) {
     throw new InputError('--export prints yaml or json');
   }
-  const splits = await context.withDeadline((signal) => read(context, query, signal));
-  if (query.watch) await (await import('../view/watching.ts')).watchSplits(context, query);
+  const splits = await context.withSplit(query.service ?? '', (subject) => read(context, query, subject));
+  if (query.watch) await (await import('../terminal/watching.ts')).watchSplits(context, query);
   else context.print(...(await linesOf(context, splits, query)));
 }
 

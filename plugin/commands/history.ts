@@ -5,11 +5,11 @@ import { formatWeights } from '../../shared/model/weights.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import { serviceArgument } from '../input/arguments.ts';
-import { readSplit, subjectOf } from '../split/read.ts';
+import { readSplit } from '../split/read.ts';
 import { isRecorded } from '../split/state.ts';
-import { type DataFormat, formatData } from '../view/objects.ts';
-import { printable, type Style, widthOf, wrap } from '../view/style.ts';
-import { table } from '../view/table.ts';
+import { type DataFormat, formatData } from '../terminal/data.ts';
+import { printable, type Style, widthOf, wrap } from '../terminal/style.ts';
+import { table } from '../terminal/table.ts';
 
 const SERVER_USER = `system:serviceaccount:${SYSTEM_NAMESPACE}:${SERVER_NAME}`;
 const HEADING = ['REVISION', 'TIME', 'WHO', 'CHANGE', 'BEFORE', 'AFTER', 'REASON'];
@@ -53,7 +53,7 @@ export function registerHistory(program: Command, context: Context): void {
     .addOption(new Option('-o, --output <format>', 'print the entries in full').choices(['json', 'yaml']))
     .addHelpText('after', examples(['See what happened', 'history web'], ['For a script', 'history web -o json']))
     .action(async (service: string, { output }: { output?: DataFormat }) => {
-      const split = await context.withDeadline(async (signal) => readSplit(await subjectOf(context, service, signal)));
+      const split = await context.withSplit(service, readSplit);
       const history = split.status?.history ?? [];
       if (output) context.print(await formatData(history, output));
       else if (history.length > 0) context.print(...historyLines(history, context.style));

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
-import { withChangeOptions } from '../change/change.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import type { InitOptions } from '../init/init.ts';
 import { once, serviceArgument } from '../input/arguments.ts';
+import { withChangeFlags } from '../terminal/operation.ts';
 
 export function registerInit(program: Command, context: Context): void {
   const command = program
@@ -22,7 +22,7 @@ export function registerInit(program: Command, context: Context): void {
         .conflicts(['version', 'deployment']),
     )
     .option('--take-over', 'make a route that is pinned to one version carry the split; writes with your own rights');
-  withChangeOptions(command)
+  withChangeFlags(command)
     .addHelpText(
       'after',
       examples(

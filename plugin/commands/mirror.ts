@@ -1,18 +1,12 @@
 import type { Command } from 'commander';
 import { InputError } from '../../shared/errors.ts';
 import type { Mirror } from '../../shared/model/split.ts';
-import { applyChange } from '../change/apply.ts';
-import { type Change, type ChangeOptions, withChangeOptions } from '../change/change.ts';
-import { requireReady, requireVersion } from '../change/versions.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import { serviceArgument } from '../input/arguments.ts';
 import { parseShares } from '../input/shares.ts';
-
-interface MirrorOptions extends ChangeOptions {
-  off?: boolean;
-  force?: boolean;
-}
+import { setMirror } from '../operations/routing.ts';
+import { type ChangeFlags, runOperation, withChangeFlags } from '../terminal/operation.ts';
 
 function mirrorOf(word: string): Mirror {
   const [share] = parseShares([word]);
@@ -20,22 +14,6 @@ function mirrorOf(word: string): Mirror {
     throw new InputError(`${word}: a mirror takes a whole percentage from 1 to 100. --off ends it.`);
   }
   return { version: share.version, percent: share.weight / 100 };
-}
-
-function changeOf(service: string, word: string | undefined, { off = false, force }: MirrorOptions): Change {
-  if (off === (word !== undefined)) {
-    throw new InputError(`give either a share, as in "mirror ${service} v3=10", or --off`);
-  }
-  const mirror = word === undefined ? undefined : mirrorOf(word);
-  return {
-    command: 'mirror',
-    service,
-    edit(split) {
-      if (mirror) (force ? requireVersion : requireReady)(split, mirror.version, 'take mirrored requests');
-      return { ...split.spec, mirror };
-    },
-    needsSupport: !off,
-  };
 }
 
 export function registerMirror(program: Command, context: Context): void {
@@ -49,12 +27,20 @@ export function registerMirror(program: Command, context: Context): void {
     .argument('[share]', 'VERSION=PERCENT, a whole number from 1 to 100')
     .option('--off', 'stop mirroring')
     .option('--force', 'accept a version that is not ready; mirroring starts once it is');
-  withChangeOptions(command)
+  withChangeFlags(command)
     .addHelpText(
       'after',
       examples(['Let v3 see a tenth of the requests', 'mirror web v3=10'], ['Stop', 'mirror web --off']),
     )
-    .action(async (service: string, word: string | undefined, options: MirrorOptions) => {
-      await applyChange(context, changeOf(service, word, options), options);
+    .action((service: string, word: string | undefined, flags: ChangeFlags & { off?: true; force?: true }) => {
+      if ((flags.off ?? false) === (word !== undefined)) {
+        throw new InputError(`give either a share, as in "mirror ${service} v3=10", or --off`);
+      }
+      return runOperation(
+        context,
+        service,
+        setMirror(word === undefined ? undefined : mirrorOf(word), flags.force),
+        flags,
+      );
     });
 }

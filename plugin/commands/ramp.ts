@@ -1,47 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import type { Command } from 'commander';
 import { InputError } from '../../shared/errors.ts';
-import { settledWeights } from '../../shared/model/settled.ts';
 import type { Split } from '../../shared/model/split.ts';
-import { describeRun } from '../../shared/ramp/events.ts';
-import { hasChecks, isActive, isOutstanding, PLUGIN_ID_PREFIX, rampKey, validateRamp } from '../../shared/ramp/spec.ts';
-import { originOf } from '../../shared/ramp/step.ts';
-import type { RampSpec } from '../../shared/ramp/types.ts';
-import { applyChange } from '../change/apply.ts';
-import { type Change, type ChangeOptions, withChangeOptions } from '../change/change.ts';
-import { requireVersion } from '../change/versions.ts';
+import { hasChecks, isOutstanding, PLUGIN_ID_PREFIX, rampKey } from '../../shared/ramp/spec.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import { serviceArgument } from '../input/arguments.ts';
-import { noRampTo } from '../ramp/control.ts';
-import { detachFromRamp, followRamp } from '../ramp/follow.ts';
-import { type RampFlags, rampFrom, withRampFlags } from '../ramp/options.ts';
-import { readSplit, subjectOf } from '../split/read.ts';
+import { type RampFlags, rampFrom, withRampFlags } from '../input/ramp.ts';
+import { warningsOf } from '../operations/outcome.ts';
+import { noRampTo, startRamp } from '../operations/ramp.ts';
+import { readSplit } from '../split/read.ts';
+import { type ChangeFlags, requestOperation, runOperation, withChangeFlags } from '../terminal/operation.ts';
+import { detachFromRamp, followRamp } from '../terminal/ramp.ts';
 
-interface RampOptions extends ChangeOptions, RampFlags {
+interface RampOptions extends ChangeFlags, RampFlags {
   detach?: boolean;
-}
-
-function start(context: Context, service: string, ramp: RampSpec): Change {
-  return {
-    command: 'ramp',
-    service,
-    edit(split) {
-      const { spec, status = {} } = split;
-      if (spec.suspend)
-        throw new InputError(`${service} is suspended, so a ramp cannot move it. Run "resume ${service}".`);
-      for (const version of [ramp.version, ramp.from]) if (version !== undefined) requireVersion(split, version);
-      const weights = settledWeights(spec, status);
-      if (weights) validateRamp(ramp, originOf(ramp, spec, status, weights));
-      if (status.ramp && isActive(status.ramp))
-        context.warn(`this replaces one under way. ${describeRun(status.ramp)}.`);
-      return { ...spec, ramp };
-    },
-    // How the ramp fares, and whether it is superseded, is judged while following it.
-    stake: () => undefined,
-    fault: () => undefined,
-    quiet: true,
-  };
 }
 
 function latestKey(split: Split): string {
@@ -55,19 +28,20 @@ async function attach(context: Context, service: string, options: RampOptions): 
   const { steps, interval, from, check, detach, dryRun, direct, output } = options;
   if ([steps, interval, from, check, detach, dryRun, direct].some(Boolean))
     throw new InputError(`name the version, as in: ramp ${service} v2 --steps 5,25,50,100`);
-  const split = await context.withDeadline(async (signal) => readSplit(await subjectOf(context, service, signal)));
+  const split = await context.withSplit(service, readSplit);
   await followRamp(context, split, latestKey(split), output);
 }
 
 async function run(context: Context, service: string, version: string, options: RampOptions): Promise<void> {
   const ramp = { id: PLUGIN_ID_PREFIX + randomBytes(4).toString('hex'), ...rampFrom(service, version, options) };
-  const split = await applyChange(context, start(context, service, ramp), options);
-  if (options.dryRun) return;
+  if (options.dryRun) return runOperation(context, service, startRamp(ramp), options);
+  const outcome = await requestOperation(context, service, startRamp(ramp), options);
+  for (const warning of warningsOf(outcome)) context.warn(warning);
   if (!hasChecks(ramp))
     context.note('There is no --check, so the steps follow the clock whatever the version answers.');
   if (options.direct)
     context.warn('only the controller runs checks and takes further steps. The ramp waits while it is down.');
-  await (options.detach ? detachFromRamp : followRamp)(context, split, rampKey(ramp), options.output);
+  await (options.detach ? detachFromRamp : followRamp)(context, outcome.after, rampKey(ramp), options.output);
 }
 
 export function registerRamp(program: Command, context: Context): void {
@@ -79,7 +53,7 @@ export function registerRamp(program: Command, context: Context): void {
     )
     .addArgument(serviceArgument())
     .argument('[version]', 'the version whose share the steps give');
-  withChangeOptions(withRampFlags(command).option('--detach', 'return once the ramp has started'))
+  withChangeFlags(withRampFlags(command).option('--detach', 'return once the ramp has started'))
     .addHelpText(
       'after',
       examples(

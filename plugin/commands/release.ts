@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { withChangeOptions } from '../change/change.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import { serviceArgument } from '../input/arguments.ts';
 import type { ReleaseOptions } from '../release/release.ts';
+import { withChangeFlags } from '../terminal/operation.ts';
 
 export function registerRelease(program: Command, context: Context): void {
   const command = program
@@ -16,7 +16,7 @@ export function registerRelease(program: Command, context: Context): void {
     .addArgument(serviceArgument())
     .option('--keep-routes', 'leave the routes at their present weights, and the backends that they name')
     .option('--force', 'go ahead although several versions will then get traffic');
-  withChangeOptions(command)
+  withChangeFlags(command)
     .addHelpText(
       'after',
       examples(

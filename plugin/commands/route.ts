@@ -1,22 +1,21 @@
 import { type Command, Option } from 'commander';
-import { InputError } from '../../shared/errors.ts';
-import { fingerprint, sameJson } from '../../shared/model/json.ts';
-import { LIMITS, type Rule, type Split, type SplitSpec } from '../../shared/model/split.ts';
-import { applyChange } from '../change/apply.ts';
-import { type Change, type ChangeOptions, withChangeOptions } from '../change/change.ts';
-import { requireReady, requireVersion } from '../change/versions.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
+import { fingerprint } from '../../shared/model/json.ts';
+import type { Rule } from '../../shared/model/split.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
-import { once, quoted, repeated, serviceArgument } from '../input/arguments.ts';
+import { once, repeated, serviceArgument } from '../input/arguments.ts';
 import { type MatchFlags, parseMatch } from '../input/match.ts';
-import { readSplit, subjectOf } from '../split/read.ts';
-import { isObserved, versionIn } from '../split/state.ts';
-import { type DataFormat, formatData } from '../view/objects.ts';
+import { addRule, removeRule } from '../operations/routing.ts';
+import { readSplit } from '../split/read.ts';
+import { versionIn } from '../split/state.ts';
+import { type ChangeFlags, runOperation, withChangeFlags } from '../terminal/operation.ts';
+import { type DataFormat, formatData } from '../terminal/data.ts';
+import { printable } from '../terminal/style.ts';
+import { table } from '../terminal/table.ts';
 import { describeMatch } from '../view/routing.ts';
-import { printable } from '../view/style.ts';
-import { table } from '../view/table.ts';
 
-interface RouteOptions extends ChangeOptions, MatchFlags {
+interface RouteOptions extends ChangeFlags, MatchFlags {
   name?: string;
   remove?: string;
   force?: boolean;
@@ -24,27 +23,7 @@ interface RouteOptions extends ChangeOptions, MatchFlags {
 
 const RULE_NAME = /^[a-z0-9](?:[-a-z0-9]{0,38}[a-z0-9])?$/;
 
-function ruleIn({ rules }: SplitSpec, name: string): Rule | undefined {
-  return rules?.find((rule) => rule.name === name);
-}
-
-function withRule(split: Split, rule: Rule, force?: boolean): SplitSpec {
-  (force ? requireVersion : requireReady)(split, rule.version, 'take the requests of a rule');
-  const { rules = [] } = split.spec;
-  const twin = rules.find(({ name, match }) => name !== rule.name && sameJson(match, rule.match));
-  if (twin && twin.version !== rule.version) {
-    throw new InputError(
-      `the rule ${twin.name} already sends these requests to ${twin.version}. Replace it with --name ${twin.name}.`,
-    );
-  }
-  const replaced = ruleIn(split.spec, rule.name);
-  if (!replaced && rules.length >= LIMITS.rules) {
-    throw new InputError(`${split.metadata.name} has ${LIMITS.rules} rules, which is the limit. Remove one first.`);
-  }
-  return { ...split.spec, rules: replaced ? rules.with(rules.indexOf(replaced), rule) : [...rules, rule] };
-}
-
-async function addition(service: string, version: string, options: RouteOptions): Promise<Change> {
+async function ruleOf(version: string, options: RouteOptions): Promise<Rule> {
   const match = parseMatch(options);
   if (!match) throw new InputError('a rule needs a condition: --header, --cookie, --query, --method or --path-prefix');
   const { name = `rule-${fingerprint(match, 6)}` } = options;
@@ -55,35 +34,11 @@ async function addition(service: string, version: string, options: RouteOptions)
   const { ruleFault } = await import('../../shared/model/rules.ts');
   const fault = ruleFault(rule);
   if (fault) throw new InputError(`the rule ${name} cannot be used: ${fault}`);
-  return {
-    command: 'route',
-    service,
-    edit: (split) => withRule(split, rule, options.force),
-    stake: (spec) => ruleIn(spec, name),
-    needsSupport: true,
-  };
-}
-
-function removal(service: string, name: string): Change {
-  return {
-    command: 'route',
-    service,
-    edit(split) {
-      const { rules = [] } = split.spec;
-      const kept = rules.filter((rule) => rule.name !== name);
-      // While a change is waiting to be applied, it may be this very removal, which --direct is now to finish.
-      if (kept.length === rules.length && isObserved(split)) {
-        const names = rules.map((rule) => rule.name).join(', ') || 'none';
-        throw new InputError(`${service} has no rule ${quoted(name)}. Its rules: ${names}.`);
-      }
-      return { ...split.spec, rules: kept.length > 0 ? kept : undefined };
-    },
-    stake: (spec) => ruleIn(spec, name),
-  };
+  return rule;
 }
 
 async function list(context: Context, service: string, format?: DataFormat): Promise<void> {
-  const split = await context.withDeadline(async (signal) => readSplit(await subjectOf(context, service, signal)));
+  const split = await context.withSplit(service, readSplit);
   const { inMatchOrder } = await import('../../shared/model/rules.ts');
   const rules = inMatchOrder(split.spec.rules ?? []);
   if (format) return context.print(await formatData(rules, format));
@@ -104,9 +59,9 @@ async function route(
 ): Promise<void> {
   if (options.remove !== undefined) {
     if (version !== undefined) throw new InputError(`--remove takes no version: route ${service} --remove NAME`);
-    await applyChange(context, removal(service, options.remove), options);
+    await runOperation(context, service, removeRule(options.remove), options);
   } else if (version !== undefined) {
-    await applyChange(context, await addition(service, version, options), options);
+    await runOperation(context, service, addRule(await ruleOf(version, options), options.force), options);
   } else if (options.name !== undefined || parseMatch(options)) {
     throw new InputError(`name the version that the rule leads to, as in: route ${service} v2 --header x-qa=1`);
   } else {
@@ -132,7 +87,7 @@ export function registerRoute(program: Command, context: Context): void {
     .option('--path-prefix <path>', 'whole path segments: /api takes /api/x, not /apiary', once('--path-prefix'))
     .addOption(new Option('--remove <rule>', 'remove this rule').argParser(once('--remove')).conflicts(ruleFlags))
     .option('--force', 'accept a version that is not ready; the rule is left out until it is');
-  withChangeOptions(command)
+  withChangeFlags(command)
     .addHelpText(
       'after',
       examples(

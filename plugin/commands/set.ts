@@ -1,15 +1,13 @@
 import { type Command, Option } from 'commander';
 import { InputError } from '../../shared/errors.ts';
-import { applyChange } from '../change/apply.ts';
-import { type ChangeOptions, withChangeOptions } from '../change/change.ts';
-import { sharesIn, weightsAfter, withWeights } from '../change/weights.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
 import { once, repeated, serviceArgument } from '../input/arguments.ts';
-import { type ArenaFlags, parseArenaShares, parseShares, type Share, unwrapped } from '../input/shares.ts';
-import { trafficFault } from '../split/state.ts';
+import { type ArenaFlags, parseArenaShares, parseShares, unwrapped } from '../input/shares.ts';
+import { setWeights, type Share } from '../operations/weights.ts';
+import { type ChangeFlags, runOperation, withChangeFlags } from '../terminal/operation.ts';
 
-interface SetOptions extends ChangeOptions, ArenaFlags {
+interface SetOptions extends ChangeFlags, ArenaFlags {
   from?: string;
   force?: boolean;
   name?: string;
@@ -39,28 +37,6 @@ function sharesOf(service: string, words: string[], options: SetOptions): Share[
   return [...plain, ...arena];
 }
 
-async function set(
-  context: Context,
-  argument: string | undefined,
-  words: string[],
-  options: SetOptions,
-): Promise<void> {
-  const service = serviceIn(argument, options);
-  const shares = sharesOf(service, words, options);
-  await applyChange(
-    context,
-    {
-      command: 'set',
-      service,
-      edit: (split) => withWeights(split, weightsAfter(split, shares, options.from), options.force),
-      stake: sharesIn,
-      fault: trafficFault,
-      repeat: (spec) => ['set', service, ...sharesIn(spec).split(' ')],
-    },
-    options,
-  );
-}
-
 export function registerSet(program: Command, context: Context): void {
   const command = program
     .command('set')
@@ -75,7 +51,7 @@ export function registerSet(program: Command, context: Context): void {
     .option('--force', 'give more weight even to a version that is not ready');
   const arena = (flags: string, description: string): Option =>
     new Option(flags, description).helpGroup("Kubeflow Arena's forms:");
-  withChangeOptions(command)
+  withChangeFlags(command)
     .addOption(arena('--name <service>', 'the Service'))
     .addOption(arena('-v, --version-weight <pair>', 'VERSION:PERCENT; repeat it for each version').argParser(repeated))
     .addOption(arena('--servingName <service>', 'the Service'))
@@ -93,7 +69,8 @@ export function registerSet(program: Command, context: Context): void {
         ['As with Arena', 'traffic-split --name web -v v1:70 -v v2:30'],
       )}`,
     )
-    .action((service: string | undefined, words: string[], options: SetOptions) =>
-      set(context, service, words, options),
-    );
+    .action((argument: string | undefined, words: string[], flags: SetOptions) => {
+      const service = serviceIn(argument, flags);
+      return runOperation(context, service, setWeights(sharesOf(service, words, flags), flags), flags);
+    });
 }

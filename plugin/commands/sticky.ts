@@ -1,15 +1,15 @@
 import { type Command, Option } from 'commander';
-import { InputError } from '../../shared/errors.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
 import { parseDuration } from '../../shared/model/duration.ts';
 import type { Sticky } from '../../shared/model/split.ts';
 import { SAME_SITE_VALUES } from '../../shared/model/sticky.ts';
-import { applyChange } from '../change/apply.ts';
-import { type Change, type ChangeOptions, withChangeOptions } from '../change/change.ts';
 import type { Context } from '../context.ts';
 import { examples } from '../help.ts';
-import { once, quoted, serviceArgument } from '../input/arguments.ts';
+import { once, serviceArgument } from '../input/arguments.ts';
+import { LONGEST_COOKIE_NAME, setSticky } from '../operations/routing.ts';
+import { type ChangeFlags, runOperation, withChangeFlags } from '../terminal/operation.ts';
 
-interface StickyOptions extends ChangeOptions {
+interface StickyOptions extends ChangeFlags {
   cookie?: string;
   ttl?: string;
   secure?: boolean;
@@ -18,7 +18,6 @@ interface StickyOptions extends ChangeOptions {
   off?: boolean;
 }
 
-const LONGEST_COOKIE_NAME = 64;
 const LONGEST_DOMAIN = 253;
 /** Browsers keep no cookie for longer. */
 const LONGEST_TTL_DAYS = 400;
@@ -64,26 +63,6 @@ function fieldsIn({ cookie, ttl, secure, sameSite, domain }: StickyOptions): Par
   };
 }
 
-function changeOf(service: string, options: StickyOptions): Change {
-  const given = fieldsIn(options);
-  return {
-    command: 'sticky',
-    service,
-    edit({ spec }) {
-      if (options.off) return { ...spec, sticky: undefined };
-      // What is not given stays: a new cookie name would let every client go.
-      const sticky = { cookie: `trafficsplit-${service}`.slice(0, LONGEST_COOKIE_NAME), ...spec.sticky, ...given };
-      if (sticky.sameSite === 'None' && !sticky.secure) {
-        throw new InputError(
-          'browsers drop a cookie with SameSite=None unless it is Secure. Give --secure, or another --same-site.',
-        );
-      }
-      return { ...spec, sticky };
-    },
-    needsSupport: !options.off,
-  };
-}
-
 export function registerSticky(program: Command, context: Context): void {
   const command = program
     .command('sticky')
@@ -99,7 +78,7 @@ export function registerSticky(program: Command, context: Context): void {
     .option('--same-site <policy>', "Strict, Lax or None, which needs --secure; '' leaves it out", once('--same-site'))
     .option('--domain <domain>', "share the cookie with this domain's subdomains; '' leaves it out", once('--domain'))
     .addOption(new Option('--off', 'let every client go').conflicts(['cookie', 'ttl', 'secure', 'sameSite', 'domain']));
-  withChangeOptions(command)
+  withChangeFlags(command)
     .addHelpText(
       'after',
       examples(
@@ -111,7 +90,7 @@ export function registerSticky(program: Command, context: Context): void {
         ['Stop', 'sticky web --off'],
       ),
     )
-    .action(async (service: string, options: StickyOptions) => {
-      await applyChange(context, changeOf(service, options), options);
-    });
+    .action((service: string, flags: StickyOptions) =>
+      runOperation(context, service, setSticky(flags.off ? undefined : fieldsIn(flags)), flags),
+    );
 }

@@ -3,14 +3,14 @@ import { formatDuration } from '../../shared/model/duration.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
 import type { Split } from '../../shared/model/split.ts';
-import { supersededError } from '../change/outcome.ts';
-import { requireVersion } from '../change/versions.ts';
 import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
 import { examples } from '../help.ts';
 import { repeated, serviceArgument } from '../input/arguments.ts';
+import { supersededError } from '../operations/outcome.ts';
+import { requireVersion } from '../operations/versions.ts';
 import { type Goal, lastReached, obstacleTo, parseGoal } from '../split/goals.ts';
-import { findSplit, requireService, subjectOf } from '../split/read.ts';
+import { findSplit, requireService, type Subject } from '../split/read.ts';
 import { isObserved } from '../split/state.ts';
 import { watchUntil } from '../split/watch.ts';
 
@@ -27,8 +27,7 @@ async function wait(context: Context, service: string, goals: Goal[]): Promise<v
   const draining = goals.flatMap((goal) => (goal.kind === 'drained' ? [goal.version] : []));
   let obstacle: string | undefined = 'the API server has not answered';
 
-  const work = async (signal: AbortSignal): Promise<void> => {
-    const subject = await subjectOf(context, service, signal);
+  const work = async (subject: Subject): Promise<void> => {
     const first = await findSplit(subject);
     if (first) for (const version of draining) requireOnceKnown(first, version);
     else await requireService(subject);
@@ -60,7 +59,7 @@ async function wait(context: Context, service: string, goals: Goal[]): Promise<v
       split = await watchUntil(subject, hasMoved, { written: seen, forMs: restMs });
     }
   };
-  await context.withDeadline(work, { defaultMs: DEFAULT_WAIT_MS, explain: () => obstacle ?? '' });
+  await context.withSplit(service, work, { defaultMs: DEFAULT_WAIT_MS, explain: () => obstacle ?? '' });
   context.print(
     ...goals.map((goal) => `${service}: ${goal.kind === 'applied' ? 'applied' : `${goal.version} is ${goal.kind}`}`),
   );

@@ -6,7 +6,7 @@ import { isKind, type Resource } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import { exclusionOf } from '../../shared/model/services.ts';
 import type { Settings } from '../../shared/model/settings.ts';
-import { SPLITS, type Split } from '../../shared/model/split.ts';
+import { type Split, SPLITS } from '../../shared/model/split.ts';
 import { PROVIDER_KINDS } from '../../shared/providers/registry.ts';
 import { LiveSource } from '../../shared/reconcile/live.ts';
 import { preview } from '../../shared/reconcile/preview.ts';
@@ -17,12 +17,12 @@ import { EXIT, ExitError } from '../exit.ts';
 import { PROGRAM_NAME } from '../help.ts';
 import { withOwnLabels } from '../init/labelling.ts';
 import { ifAllowed, listSplits, requireNamespace, requireService } from '../split/read.ts';
-import { isObserved } from '../split/state.ts';
+import { findingsAdded, isObserved } from '../split/state.ts';
 import { whyUnread } from '../split/unreadable.ts';
-import { type DataFormat, formatData } from '../view/objects.ts';
+import { type DataFormat, formatData } from '../terminal/data.ts';
 import { judgeCertificate, readWebhooks } from './certificate.ts';
 import { type Check, check, failed, ok, skipped, type Verdict, warning } from './check.ts';
-import { judgeController, judgeNamespace, judgeWebhook, type Place, REINSTALL, readLease } from './installation.ts';
+import { judgeController, judgeNamespace, judgeWebhook, type Place, readLease, REINSTALL } from './installation.ts';
 import { checkLines } from './report.ts';
 import { judgeServersRights, judgeUsersRights } from './rights.ts';
 import { judgeApplied, judgeLabels, judgeSelectors, statusChecks } from './service.ts';
@@ -88,10 +88,10 @@ function suspects(source: LiveSource, namespace: string): string[] {
 /** The controller sees more than we may: routes in other namespaces, and its own failed writes. */
 function withStoredFindings(planned: Split, stored: Split | undefined, isConfined: boolean): Split {
   const own = planned.status?.findings ?? [];
-  const more = (stored && isObserved(stored) ? (stored.status?.findings ?? []) : [])
-    .filter(({ reason }) => reason === 'WriteFailed' || (isConfined && reason === 'Bypassed'))
-    .filter(({ message }) => !own.some((one) => one.message === message));
-  return { ...planned, status: { ...planned.status, findings: [...own, ...more] } };
+  const more = (stored && isObserved(stored) ? (stored.status?.findings ?? []) : []).filter(
+    ({ reason }) => reason === 'WriteFailed' || (isConfined && reason === 'Bypassed'),
+  );
+  return { ...planned, status: { ...planned.status, findings: [...own, ...findingsAdded(own, more)] } };
 }
 
 async function checksFrom(all: LiveSource, name: string, deployments: Deployment[], now: number): Promise<Check[]> {
@@ -186,9 +186,7 @@ async function examine(place: Place, name: string | undefined, now: number): Pro
 
 export async function doctor(context: Context, name: string | undefined, format?: DataFormat): Promise<void> {
   context.relaysWarnings = false;
-  const checks = await context.withDeadline(async (signal) =>
-    examine({ client: await context.client(), namespace: await context.namespace(), signal }, name, context.host.now()),
-  );
+  const checks = await context.withSplit(name ?? '', (place) => examine(place, name, context.host.now()));
   const isHealthy = checks.every(({ status }) => status !== 'failed');
   if (format) context.print(await formatData({ namespace: await context.namespace(), ok: isHealthy, checks }, format));
   else context.print(...checkLines(checks, context.style));

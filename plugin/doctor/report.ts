@@ -1,4 +1,4 @@
-import { type Colour, printable, type Style, wrap } from '../view/style.ts';
+import { type Colour, printable, type Style, wrap } from '../terminal/style.ts';
 import type { Check } from './check.ts';
 
 const COLOURS: Record<Check['status'], Colour> = { ok: 'green', warning: 'yellow', failed: 'red', skipped: 'dim' };

@@ -3,11 +3,11 @@ import { ENABLED_ANNOTATION } from '../../shared/model/labels.ts';
 import type { Snapshot } from '../../shared/model/snapshot.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { everythingTo, sameShares } from '../../shared/model/weights.ts';
-import type { ChangeOptions } from '../change/change.ts';
-import { patched } from '../change/objects.ts';
 import type { Context } from '../context.ts';
+import { patched } from '../split/simulation.ts';
 import { describeShares, effectiveWeights, versionsOf } from '../split/state.ts';
-import { diffLines } from '../view/diff.ts';
+import type { ChangeFlags } from '../terminal/operation.ts';
+import { diffLines } from '../terminal/diff.ts';
 import type { Forecast, Steps } from './forecast.ts';
 import type { Labelling } from './labelling.ts';
 
@@ -66,7 +66,7 @@ export function announce(
   snapshot: Snapshot,
   steps: Steps,
   expected: Forecast,
-  { output, dryRun }: ChangeOptions,
+  { output, dryRun }: ChangeFlags,
 ): void {
   for (const sentence of sentencesOf(snapshot, steps, expected)) {
     if (output) context.note(sentence);

@@ -5,14 +5,13 @@ import { SERVICES } from '../../shared/kube/resources.ts';
 import { withSpec } from '../../shared/model/journal.ts';
 import { selects } from '../../shared/model/selectors.ts';
 import { exclusionOf, type Service } from '../../shared/model/services.ts';
-import { SPLITS, type Split, type SplitSpec } from '../../shared/model/split.ts';
+import { type Split, SPLITS, type SplitSpec } from '../../shared/model/split.ts';
 import { everythingTo, sameShares } from '../../shared/model/weights.ts';
-import { type Preview, preview } from '../../shared/reconcile/preview.ts';
+import { type ObjectChange, type Preview, preview } from '../../shared/reconcile/preview.ts';
 import { MemorySource } from '../../shared/reconcile/source.ts';
 import { podLabelsOf } from '../../shared/workloads/deployment.ts';
-import { patched } from '../change/objects.ts';
-import { playOut, rolledOut } from '../change/simulation.ts';
-import { withWeights } from '../change/weights.ts';
+import { withWeights } from '../operations/weights.ts';
+import { patched, playOut, rolledOut } from '../split/simulation.ts';
 import { wantedWeights } from '../split/state.ts';
 import { type Labelling, labellingPatch } from './labelling.ts';
 import { pinnedVersion } from './pins.ts';
@@ -103,7 +102,7 @@ export async function forecast(source: MemorySource, steps: Steps, now: number):
     if (split) others.push(split);
     all.push(...changes);
   }
-  const touched = new Map<string | undefined, Preview['changes'][number]>();
+  const touched = new Map<string | undefined, ObjectChange>();
   for (const change of all) {
     const object = change.after ?? change.before;
     const identity = object && identityOf(object);

@@ -7,29 +7,30 @@ import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import { withSpec } from '../../shared/model/journal.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import type { Snapshot } from '../../shared/model/snapshot.ts';
-import { gitOpsOwnerOf, SPLITS, type Split } from '../../shared/model/split.ts';
+import { gitOpsOwnerOf, type Split, SPLITS } from '../../shared/model/split.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import { LiveSource } from '../../shared/reconcile/live.ts';
 import { preview } from '../../shared/reconcile/preview.ts';
 import type { Deployment } from '../../shared/workloads/deployment.ts';
 import { straysOf, versionsOf } from '../../shared/workloads/versions.ts';
-import { selfReport } from '../change/author.ts';
-import type { ChangeOptions } from '../change/change.ts';
-import { requireRevision } from '../change/draft.ts';
-import { directForm } from '../change/hint.ts';
 import type { Context } from '../context.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
 import { PROGRAM_NAME } from '../help.ts';
-import { absenceOf, requireService, type Subject, subjectOf } from '../split/read.ts';
+import { selfReport } from '../operations/author.ts';
+import { requireRevision } from '../operations/draft.ts';
+import { absenceOf, requireService, type Subject } from '../split/read.ts';
 import { isObserved, routingFault, versionIn } from '../split/state.ts';
 import { watchUntil } from '../split/watch.ts';
-import { formatData, withoutManagedFields } from '../view/objects.ts';
-import { summaryLines } from '../view/split.ts';
+import type { ChangeFlags } from '../terminal/operation.ts';
+import { formatData, withoutManagedFields } from '../terminal/data.ts';
+import { directForm } from '../terminal/hint.ts';
+import { summaryLines } from '../terminal/split.ts';
+import { viewOf } from '../view/split.ts';
 import { announce } from './announce.ts';
 import { type Forecast, forecast, type Steps, withEverythingTo } from './forecast.ts';
-import { type Choice, checkChoice, labellingPatch, labellingsOf, optInPatch, withOwnLabels } from './labelling.ts';
+import { checkChoice, type Choice, labellingPatch, labellingsOf, optInPatch, withOwnLabels } from './labelling.ts';
 
-export interface InitOptions extends ChangeOptions, Choice {
+export interface InitOptions extends ChangeFlags, Choice {
   takeOver?: boolean;
 }
 
@@ -37,7 +38,7 @@ export interface InitOptions extends ChangeOptions, Choice {
 const DIRECT_TIMEOUT_MS = 300_000;
 const POLL_MS = 1000;
 
-/** What shuts the gate before first adoption, and passes with a rollout. */
+/** What holds up the first adoption, and passes with a rollout. */
 function obstacles(split: Split | undefined): string[] {
   return (split?.status?.findings ?? [])
     .filter(({ severity, reason }) => severity === 'Pending' && ['StrayPods', 'WaitingForVersion'].includes(reason))
@@ -194,7 +195,7 @@ class Initiation {
 async function report(context: Context, split: Split | undefined, { output, dryRun }: InitOptions): Promise<void> {
   if (!split) return;
   if (output) context.print(await formatData(withoutManagedFields(split), output));
-  else if (!dryRun) context.print(...summaryLines(split, context.style));
+  else if (!dryRun) context.print(...summaryLines(viewOf(split, context.host.now()), context.style));
   for (const { message } of split.status?.findings ?? []) context.warn(message);
   if (dryRun) context.note('Dry run: nothing was changed.');
 }
@@ -208,7 +209,7 @@ export async function init(context: Context, name: string, options: InitOptions)
     writes: true,
   };
   const split = await context
-    .withDeadline(async (signal) => initiation.run(await subjectOf(context, name, signal)), limit)
+    .withSplit(name, (subject) => initiation.run(subject), limit)
     .catch((error: unknown) => {
       const { answer } = initiation;
       if (exitCodeOf(error) !== EXIT.timedOut || !answer) throw error;

@@ -1,5 +1,5 @@
 /** Which Deployments `init` labels, and what it changes on the Service. */
-import { InputError } from '../../shared/errors.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
 import { isKind } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS } from '../../shared/kube/resources.ts';
 import { ENABLED_ANNOTATION, KEEP_ROUTES_ANNOTATION, REASON_ANNOTATION } from '../../shared/model/labels.ts';
@@ -9,8 +9,7 @@ import { exclusionOf, type Service } from '../../shared/model/services.ts';
 import type { Snapshot } from '../../shared/model/snapshot.ts';
 import { type Deployment, liveDeployments, podLabelsOf } from '../../shared/workloads/deployment.ts';
 import { isOptedIn, versionOfDeployment, versionsOf } from '../../shared/workloads/versions.ts';
-import { patched } from '../change/objects.ts';
-import { quoted } from '../input/arguments.ts';
+import { patched } from '../split/simulation.ts';
 
 export interface Choice {
   version?: string;

@@ -1,14 +1,8 @@
 /** Parsers for commander. Each throws an `InputError`. */
 import { Argument, Option } from 'commander';
-import { InputError } from '../../shared/errors.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
 
 const KIND_PREFIX = /^(?:svc|services?|splits?(?:\.trafficsplit\.dev)?)\//i;
-const LONGEST_QUOTE = 80;
-
-/** Text of the user's, fit to stand in a message. */
-export function quoted(text: string): string {
-  return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
-}
 
 /** Also takes the forms that `-o name` prints, such as `service/web`. */
 export function serviceName(text: string): string {

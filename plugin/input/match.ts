@@ -1,7 +1,6 @@
 /** A rule's conditions as people type them. */
-import { InputError } from '../../shared/errors.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
 import { type Condition, HTTP_METHODS, LIMITS, type Match } from '../../shared/model/split.ts';
-import { quoted } from './arguments.ts';
 
 export interface MatchFlags {
   header?: string[];

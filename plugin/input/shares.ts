@@ -1,14 +1,8 @@
 /** Weights as people type them. */
-import { InputError } from '../../shared/errors.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
 import { isLabelValue } from '../../shared/model/names.ts';
-import { FULL, percentOf, totalOf, type Weight } from '../../shared/model/weights.ts';
-import { quoted } from './arguments.ts';
-
-/** `weight` is in hundredths of a percent. */
-export interface Share extends Weight {
-  /** Added to what the version has. */
-  relative: boolean;
-}
+import { FULL, percentOf, totalOf } from '../../shared/model/weights.ts';
+import type { Share } from '../operations/weights.ts';
 
 export interface ArenaFlags {
   servingVersions?: string;

@@ -14,7 +14,7 @@ import { ENABLED_ANNOTATION } from '../../shared/model/labels.ts';
 import type { Settings } from '../../shared/model/settings.ts';
 import { SPLITS } from '../../shared/model/split.ts';
 import type { Context } from '../context.ts';
-import { withoutManagedFields } from '../view/objects.ts';
+import { withoutManagedFields } from '../terminal/data.ts';
 import { type Installation, readInstallation, type ValueFlags, valuesInFlags, valuesInForce } from './choices.ts';
 import { inheritFields } from './former-manager.ts';
 import { newcomers } from './newcomers.ts';

@@ -11,9 +11,9 @@ import { SPLITS } from '../../shared/model/split.ts';
 import { compareText } from '../../shared/model/weights.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import { isPlugins } from '../../shared/reconcile/field-managers.ts';
+import type { ObjectChange } from '../../shared/reconcile/preview.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
-import { playOut } from '../change/simulation.ts';
-import type { ObjectChange } from '../view/diff.ts';
+import { playOut } from '../split/simulation.ts';
 import { marksIn } from './marks.ts';
 
 const NAMESPACES_AT_ONCE = 8;

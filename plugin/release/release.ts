@@ -9,21 +9,22 @@ import { carriesSplit, gitOpsOwnerOf, type Split } from '../../shared/model/spli
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import { LiveSource } from '../../shared/reconcile/live.ts';
 import { preview } from '../../shared/reconcile/preview.ts';
-import type { ChangeOptions } from '../change/change.ts';
-import { requireRevision } from '../change/draft.ts';
-import { directForm } from '../change/hint.ts';
-import { patched, printRehearsal } from '../change/objects.ts';
-import { isHidden } from '../change/planning.ts';
 import { type Context, LONGEST_TIMER_MS } from '../context.ts';
 import { PROGRAM_NAME } from '../help.ts';
-import { findSplit, ifAllowed, requireService, type Subject, subjectOf } from '../split/read.ts';
+import { requireRevision } from '../operations/draft.ts';
+import { isHidden } from '../operations/planner.ts';
+import { findSplit, ifAllowed, requireService, type Subject } from '../split/read.ts';
+import { patched } from '../split/simulation.ts';
 import { versionsOf } from '../split/state.ts';
 import { whyHidden, whyUnread } from '../split/unreadable.ts';
 import { watchUntil } from '../split/watch.ts';
-import { formatData } from '../view/objects.ts';
+import type { ChangeFlags } from '../terminal/operation.ts';
+import { formatData } from '../terminal/data.ts';
+import { printDryRun } from '../terminal/diff.ts';
+import { directForm } from '../terminal/hint.ts';
 import { marksIn, mixingNotice, runningVersions } from './marks.ts';
 
-export interface ReleaseOptions extends ChangeOptions {
+export interface ReleaseOptions extends ChangeFlags {
   keepRoutes?: boolean;
   force?: boolean;
 }
@@ -156,16 +157,16 @@ async function rehearse(
   if (after) source.remember(after);
   const { changes } = await preview(source, context.host.now(), { untilDrained: true });
   if (options.output) await report(context, standing, options);
-  else printRehearsal(context, [{ before: service, after }, ...changes]);
+  else printDryRun(context, [{ before: service, after }, ...changes]);
 }
 
 export async function release(context: Context, name: string, options: ReleaseOptions): Promise<void> {
   const began = context.host.now();
   let progress = 'the API server has not answered, and nothing was changed';
-  const handBack = async (signal: AbortSignal): Promise<Standing> => {
-    const standing = await standingOf(await subjectOf(context, name, signal), options);
-    const { subject, service, source } = standing;
-    const { client, namespace } = subject;
+  const handBack = async (subject: Subject): Promise<Standing> => {
+    const standing = await standingOf(subject, options);
+    const { service, source } = standing;
+    const { client, namespace, signal } = subject;
     checkTraffic(context, standing, options);
     warnOfGit(context, standing);
     if (source && !service) source.orders = { leave: options.keepRoutes ? 'keep' : 'restore' };
@@ -187,7 +188,7 @@ export async function release(context: Context, name: string, options: ReleaseOp
     }
     return standing;
   };
-  const standing = await context.withDeadline(handBack, { explain: () => progress, writes: true });
+  const standing = await context.withSplit(name, handBack, { explain: () => progress, writes: true });
   if (options.dryRun) return;
   if (standing.source && options.direct && !options.keepRoutes)
     await waitOutDrain(context, standing.subject, standing.source, began);

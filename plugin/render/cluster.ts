@@ -10,7 +10,7 @@ import { PROVIDER_KINDS, PROVIDERS } from '../../shared/providers/registry.ts';
 import { MemorySource } from '../../shared/reconcile/source.ts';
 import { SCRIPTS_ADDRESS, type Script, scriptsIn } from '../../shared/script/catalog.ts';
 import type { Deployment } from '../../shared/workloads/deployment.ts';
-import { rolledOut } from '../change/simulation.ts';
+import { rolledOut } from '../split/simulation.ts';
 
 /** An object without a creation time is newer than any that has one. */
 const FIRST_UNDATED = Date.UTC(3000, 0);

@@ -1,6 +1,6 @@
 /** Manifests in, the resulting backends and routes out. The same files always give the same bytes. */
 import { toYaml } from '../../manifests/yaml.ts';
-import { InputError } from '../../shared/errors.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
 import { settingsGiven } from '../../shared/installation/flags.ts';
 import { checkFormat, parseSettings, SETTING_FIELDS, type SettingsText } from '../../shared/installation/settings.ts';
 import { identityOf, isKind, type KubeObject } from '../../shared/kube/objects.ts';
@@ -12,12 +12,11 @@ import { SPLITS } from '../../shared/model/split.ts';
 import { stampsOf } from '../../shared/model/stamps.ts';
 import { compareText } from '../../shared/model/weights.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
-import { playOut } from '../change/simulation.ts';
 import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
-import { quoted } from '../input/arguments.ts';
 import { type InputObject, readObjects } from '../input/objects.ts';
-import { type DataFormat, formatData } from '../view/objects.ts';
+import { playOut } from '../split/simulation.ts';
+import { type DataFormat, formatData } from '../terminal/data.ts';
 import { clusterOf, intendedKind, isRead, scriptsAmong, withoutNulls } from './cluster.ts';
 import { validate } from './validate.ts';
 

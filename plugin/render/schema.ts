@@ -1,7 +1,7 @@
 /** Checks a value against an OpenAPI schema and its CEL rules, as far as our own schemas use them. */
 import { Environment } from '@marcbachmann/cel-js';
+import { quoted } from '../../shared/errors.ts';
 import { canonicalJson, isJsonObject, type JsonObject } from '../../shared/model/json.ts';
-import { quoted } from '../input/arguments.ts';
 
 export interface Schema {
   type?: string;

@@ -1,16 +1,15 @@
 /** Refuses the manifests that a cluster would refuse, as far as they bear on a split. */
 import { splitSchema } from '../../manifests/crd.ts';
 import { integer, list, open } from '../../manifests/schema.ts';
-import { InputError } from '../../shared/errors.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
 import { apiVersionOf, isKind, type KubeObject } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import { isLabelValue } from '../../shared/model/names.ts';
 import { ruleFault } from '../../shared/model/rules.ts';
 import { labelOf } from '../../shared/model/selectors.ts';
-import { SPLITS, type Split } from '../../shared/model/split.ts';
+import { type Split, SPLITS } from '../../shared/model/split.ts';
 import { providerOfRoute } from '../../shared/providers/registry.ts';
 import type { Deployment } from '../../shared/workloads/deployment.ts';
-import { quoted } from '../input/arguments.ts';
 import type { InputObject } from '../input/objects.ts';
 import { faultsIn, type Schema } from './schema.ts';
 

@@ -1,8 +1,7 @@
 /** What `wait` can wait for. */
-import { InputError } from '../../shared/errors.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
-import { quoted } from '../input/arguments.ts';
 import { effectiveWeights, isObserved, routingFault, trafficFault, versionIn, versionsOf } from './state.ts';
 
 export type Goal = { kind: 'applied' } | { kind: 'ready' | 'drained'; version: string };

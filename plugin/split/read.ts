@@ -1,15 +1,13 @@
 /** Reading Splits, and saying why one is not there. */
-import { InputError } from '../../shared/errors.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
 import { readSettings } from '../../shared/installation/settings.ts';
 import { type Address, type CallOptions, hasStatus } from '../../shared/kube/api.ts';
 import type { KubeClient } from '../../shared/kube/connect.ts';
 import { NAMESPACES, SERVICES } from '../../shared/kube/resources.ts';
 import { SERVICE_LABEL } from '../../shared/model/labels.ts';
 import { exclusionOf, type Service } from '../../shared/model/services.ts';
-import { SPLITS, type Split } from '../../shared/model/split.ts';
-import type { Context } from '../context.ts';
+import { type Split, SPLITS } from '../../shared/model/split.ts';
 import { PROGRAM_NAME } from '../help.ts';
-import { quoted } from '../input/arguments.ts';
 
 const MOST_NAMES = 30;
 
@@ -19,10 +17,6 @@ export interface Subject {
   namespace: string;
   name: string;
   signal: AbortSignal;
-}
-
-export async function subjectOf(context: Context, name: string, signal: AbortSignal): Promise<Subject> {
-  return { client: await context.client(), namespace: await context.namespace(), name, signal };
 }
 
 function addressOf({ namespace, name }: Subject): Address {

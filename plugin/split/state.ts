@@ -1,6 +1,7 @@
 /** What a stored Split says about itself. */
+import { sameJson } from '../../shared/model/json.ts';
 import { settledWeights } from '../../shared/model/settled.ts';
-import { carriesSplit, type Split, type VersionStatus } from '../../shared/model/split.ts';
+import { carriesSplit, type Finding, type Split, type VersionStatus } from '../../shared/model/split.ts';
 import { effectiveIn, wantedIn } from '../../shared/model/status-weights.ts';
 import { formatWeights, sameShares, type Weights } from '../../shared/model/weights.ts';
 
@@ -47,6 +48,10 @@ export function describeShares(split: Split): string | undefined {
   return cut.length > 0 ? `${traffic}, with ${cut.map(({ name }) => name).join(', ')} cut to 0%` : traffic;
 }
 
+export function findingsAdded(before: Finding[] = [], after: Finding[] = []): Finding[] {
+  return after.filter((finding) => !before.some((known) => sameJson(known, finding)));
+}
+
 function problemsOf({ status }: Split): string {
   const serious = (status?.findings ?? []).filter(({ severity }) => severity !== 'Warning');
   return serious.map(({ message }) => message).join(' ') || (status?.message ?? '');
@@ -59,10 +64,8 @@ export function routingFault(split: Split): string | undefined {
   if (split.spec.suspend) return `${name} is suspended, so its routes stay as they are until "resume ${name}".`;
   if (phase === 'Pending' || phase === 'Failed') return `${name} is ${phase}. ${problemsOf(split)}`;
   if (!routes.some(carriesSplit)) return problemsOf(split) || 'no route carries the split.';
-  const applied = conditions.find(({ type }) => type === 'Applied');
-  return applied?.status === 'True'
-    ? undefined
-    : `not every route is written. ${applied?.message || problemsOf(split)}`;
+  const { status, message } = conditions.find(({ type }) => type === 'Applied') ?? {};
+  return status === 'True' ? undefined : `not every route is written. ${message || problemsOf(split)}`;
 }
 
 /** Like `routingFault`, and the effective weights must be the wanted ones too. */

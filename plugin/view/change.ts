@@ -1,35 +1,34 @@
 import { sameJson } from '../../shared/model/json.ts';
-import type { Split } from '../../shared/model/split.ts';
+import type { Rule, Split } from '../../shared/model/split.ts';
 import { formatWeights, sameShares } from '../../shared/model/weights.ts';
 import { rampEvents } from '../../shared/ramp/events.ts';
+import type { Outcome } from '../operations/outcome.ts';
 import { wantedWeights } from '../split/state.ts';
+import type { Fact } from './fact.ts';
 import { describeMirror, describeRule, describeSticky } from './routing.ts';
-import { labelled } from './split.ts';
-import type { Style } from './style.ts';
 
-/** Before and after, for each thing that differs. */
-export function changeLines(before: Split, after: Split, style: Style): string[] {
-  const line = (label: string, from: string, to: string): string[] =>
-    from === to ? [] : labelled(label, `${from} → ${to}`, style);
-  const [old, next] = [before.spec, after.spec];
-  const [oldWeights, nextWeights] = [wantedWeights(before), wantedWeights(after)];
-  const ruleNames = new Set([...(old.rules ?? []), ...(next.rules ?? [])].map(({ name }) => name));
-  const ruleLines = [...ruleNames].flatMap((name) => {
-    const [was, is] = [old, next].map(({ rules }) => rules?.find((rule) => rule.name === name));
-    if (sameJson(was, is)) return [];
-    return [
-      ...(was ? labelled('Rule', `removed ${describeRule(was)}`, style) : []),
-      ...(is ? labelled('Rule', `added ${describeRule(is)}`, style) : []),
-    ];
-  });
+/** Before and after, for each thing that a change made different, and the revision that it led to. */
+export function changeFacts({ before, spec, after }: Outcome): Fact[] {
+  const revision = String(after.status?.revision ?? 0);
+  if (sameJson(before.spec, spec)) return [{ label: 'Revision', text: `${revision} (unchanged)` }];
+  const fact = (label: string, describe: (split: Split) => string): Fact[] =>
+    describe(before) === describe(after) ? [] : [{ label, text: `${describe(before)} → ${describe(after)}` }];
+  const isShifted = !sameShares(wantedWeights(before), wantedWeights(after));
   return [
-    ...(sameShares(oldWeights, nextWeights)
-      ? []
-      : line('Weights', formatWeights(oldWeights) || 'none', formatWeights(nextWeights))),
-    ...rampEvents(before.status?.ramp, after.status?.ramp).flatMap(({ message }) => labelled('Ramp', message, style)),
-    ...ruleLines,
-    ...line('Mirror', describeMirror(old.mirror), describeMirror(next.mirror)),
-    ...line('Sticky', describeSticky(old.sticky), describeSticky(next.sticky)),
-    ...line('Routing', old.suspend ? 'suspended' : 'active', next.suspend ? 'suspended' : 'active'),
+    ...(isShifted ? fact('Weights', (split) => formatWeights(wantedWeights(split)) || 'none') : []),
+    ...rampEvents(before.status?.ramp, after.status?.ramp).map(({ message }) => ({ label: 'Ramp', text: message })),
+    ...ruleChanges(before.spec.rules, after.spec.rules).map((text) => ({ label: 'Rule', text })),
+    ...fact('Mirror', (split) => describeMirror(split.spec.mirror)),
+    ...fact('Sticky', (split) => describeSticky(split.spec.sticky)),
+    ...fact('Routing', (split) => (split.spec.suspend ? 'suspended' : 'active')),
+    { label: 'Revision', text: revision },
   ];
+}
+
+function ruleChanges(before: Rule[] = [], after: Rule[] = []): string[] {
+  return [...new Set([...before, ...after].map(({ name }) => name))].flatMap((name) => {
+    const [was, is] = [before, after].map((rules) => rules.find((rule) => rule.name === name));
+    if (sameJson(was, is)) return [];
+    return [...(was ? [`removed ${describeRule(was)}`] : []), ...(is ? [`added ${describeRule(is)}`] : [])];
+  });
 }

@@ -3,21 +3,23 @@ import { formatDuration } from '../../shared/model/duration.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { describeRun } from '../../shared/ramp/events.ts';
 import { isActive, RAMP_DEFAULTS } from '../../shared/ramp/spec.ts';
+import { isStartingStep } from '../../shared/ramp/step.ts';
 import type { CheckResult } from '../../shared/ramp/types.ts';
+import type { Fact } from './fact.ts';
 
 const VERDICTS = { Pass: 'ok', Fail: 'FAILED', NoData: 'no data' } as const;
 
-export function describeResult({ check, verdict, value }: CheckResult): string {
+function describeResult({ check, verdict, value }: CheckResult): string {
   return `${check} ${VERDICTS[verdict]}: ${value}`;
 }
 
-export function describeFailures({ spec, status }: Split): string | undefined {
+function describeFailures({ spec, status }: Split): string | undefined {
   const failures = status?.rampProgress?.failures;
   const limit = spec.ramp?.failureLimit ?? RAMP_DEFAULTS.failureLimit;
   return failures ? `${failures} of ${limit} failed rounds` : undefined;
 }
 
-export function describeTimeLeft({ status }: Split, now: number): string | undefined {
+function describeTimeLeft({ status }: Split, now: number): string | undefined {
   const left = Math.ceil((Date.parse(status?.rampProgress?.endsAt ?? '') - now) / 1000);
   return status?.ramp?.phase === 'Running' && left > 0 ? `${formatDuration(left * 1000)} left` : undefined;
 }
@@ -29,19 +31,23 @@ export function describeWait({ metadata, status }: Split): string | undefined {
   return status?.ramp?.phase === 'Paused' ? `waiting for "resume ${metadata.name}"` : undefined;
 }
 
-/** Label and text for each line of `get`. */
-export function rampFacts(split: Split, now: number): [string, string][] {
+/** Time left, check results and what is awaited, in one line for a log. */
+export function describeProgress(split: Split, now: number): string {
+  const { ramp, rampProgress } = split.status ?? {};
+  const checks = rampProgress?.checks ?? [];
+  const isToldByChecks = checks.some(({ verdict }) => verdict === 'NoData') && ramp?.phase !== 'Paused';
+  const wait = !isStartingStep(rampProgress) && !isToldByChecks && describeWait(split);
+  return [describeTimeLeft(split, now), ...checks.map(describeResult), describeFailures(split), wait]
+    .filter(Boolean)
+    .join('; ');
+}
+
+export function rampFacts(split: Split, now: number): Fact[] {
   const { ramp: run, rampProgress } = split.status ?? {};
   // Once its spec is gone, a ramp that is over is history.
   const isShown = run !== undefined && (isActive(run) || split.spec.ramp !== undefined);
-  const parts = [
-    isShown && describeRun(run),
-    describeTimeLeft(split, now),
-    describeFailures(split),
-    describeWait(split),
-  ];
-  const headline = parts.filter(Boolean).join('; ');
-  if (!headline) return [];
-  const checks = rampProgress?.checks?.map((result): [string, string] => ['Check', describeResult(result)]) ?? [];
-  return [['Ramp', headline], ...checks];
+  const parts = [isShown && describeRun(run), describeTimeLeft(split, now), describeFailures(split)];
+  const text = [...parts, describeWait(split)].filter(Boolean).join('; ');
+  const checks = (rampProgress?.checks ?? []).map((result) => ({ label: 'Check', text: describeResult(result) }));
+  return text ? [{ label: 'Ramp', text }, ...checks] : [];
 }

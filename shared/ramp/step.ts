@@ -21,8 +21,13 @@ import type { CheckResult, RampPhase, RampProgress, RampRun, RampSpec, Reading, 
 const DISPLACED_KEYS = 8;
 
 /** The two waits that pass by themselves within moments. */
-export const TRIAL = 'a trial of the queries';
-export const ROUTING = 'the routes to take the weights';
+/** The two values of `rampProgress.waitingFor` that every step passes through. */
+const TRIAL = 'a trial of the queries';
+const ROUTING = 'the routes to take the weights';
+
+export function isStartingStep(progress: RampProgress | undefined): boolean {
+  return progress?.waitingFor === TRIAL || progress?.waitingFor === ROUTING;
+}
 
 export interface RampInput {
   spec: SplitSpec;

@@ -9,11 +9,16 @@ import { MemorySource, type Source } from './source.ts';
 
 const MOST_PASSES = 32;
 
+export interface ObjectChange {
+  before?: KubeObject;
+  after?: KubeObject;
+}
+
 export interface Preview {
   /** With the status that would result. */
   split: Split | undefined;
   /** Each object that would end up different, in the order of first change. Statuses are left out. */
-  changes: { before?: KubeObject; after?: KubeObject }[];
+  changes: ObjectChange[];
 }
 
 function copyOf(source: Source): MemorySource {

@@ -1,11 +1,12 @@
 import { load } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { lastReached, obstacleTo } from '../../../plugin/split/goals.ts';
-import { diffLines } from '../../../plugin/view/diff.ts';
-import { LiveRegion } from '../../../plugin/view/live.ts';
-import { formatData } from '../../../plugin/view/objects.ts';
-import { detailLines, listLines, summaryLines } from '../../../plugin/view/split.ts';
-import { styleFor } from '../../../plugin/view/style.ts';
+import { diffLines } from '../../../plugin/terminal/diff.ts';
+import { LiveRegion } from '../../../plugin/terminal/live.ts';
+import { formatData } from '../../../plugin/terminal/data.ts';
+import { detailLines, listLines, summaryLines } from '../../../plugin/terminal/split.ts';
+import { styleFor } from '../../../plugin/terminal/style.ts';
+import { viewOf } from '../../../plugin/view/split.ts';
 import type { HistoryEntry, RouteStatus } from '../../../shared/model/split.ts';
 import { appliedSplit, runOffline } from './harness.ts';
 
@@ -22,7 +23,7 @@ const route = (fields: Partial<RouteStatus>): RouteStatus => ({
 });
 
 test('the summary has a bar for each version', () => {
-  expect(summaryLines(appliedSplit({ v1: 80, v2: 20 }), plain)).toEqual([
+  expect(summaryLines(viewOf(appliedSplit({ v1: 80, v2: 20 }), 0), plain)).toEqual([
     'web  Ready  istio: VirtualService/shop (adopted)',
     'VERSION  READY  WEIGHT  TRAFFIC',
     'v1       2/2    80%     ████████████████░░░░',
@@ -31,12 +32,12 @@ test('the summary has a bar for each version', () => {
 });
 
 test('the smallest share shows, and a lent one says so', () => {
-  expect(summaryLines(appliedSplit({ v1: 9999, v2: 1 }), plain)[3]).toMatch(/0\.01% +█░/);
+  expect(summaryLines(viewOf(appliedSplit({ v1: 9999, v2: 1 }), 0), plain)[3]).toMatch(/0\.01% +█░/);
   const lent = appliedSplit(
     { v1: 80, v2: 20 },
     { v1: { effectiveWeight: 100 }, v2: { effectiveWeight: 0, state: 'Unready' } },
   );
-  expect(summaryLines(lent, plain)[3]).toMatch(/20% +░+ +gets 0%, unready$/);
+  expect(summaryLines(viewOf(lent, 0), plain)[3]).toMatch(/20% +░+ +gets 0%, unready$/);
 });
 
 test('coverage names bypasses, pins and rejections, fits a narrow terminal, and cannot drive it', () => {
@@ -47,19 +48,19 @@ test('coverage names bypasses, pins and rejections, fits a narrow terminal, and 
   ];
   const message = 'HTTPRoute/web: NotAllowedByListeners \x1b[2J';
   split.status!.findings = [{ severity: 'Degraded', reason: 'RouteFault', message }];
-  const text = detailLines(split, plain).join('\n');
+  const text = detailLines(viewOf(split, 0), plain).join('\n');
   expect(text).toMatch(/Ingress: +HTTPRoute\/web\nIn-cluster: not split/);
   expect(text).toMatch(/Pinned: +HTTPRoute\/web reaches v2/);
   expect(text).toMatch(/Degraded: +HTTPRoute\/web: NotAllowedByListeners/);
   expect(text).toMatch(/Bypass: +HTTPRoute\/edge\/web reaches every version/);
   expect(text).not.toContain('\x1b');
-  const narrow = detailLines(split, styleFor({ write, isTTY: true, columns: 40 }, { NO_COLOR: '1' }));
+  const narrow = detailLines(viewOf(split, 0), styleFor({ write, isTTY: true, columns: 40 }, { NO_COLOR: '1' }));
   expect(narrow.filter((line) => line.length > 40)).toEqual([]);
 });
 
 test('a terminal with no room for bars gets the figures alone', () => {
   const lines = listLines(
-    [appliedSplit({ v1: 100 })],
+    [viewOf(appliedSplit({ v1: 100 }), 0)],
     styleFor({ write, isTTY: true, columns: 40 }, { NO_COLOR: '1' }),
   );
   expect(lines).toEqual(['NAME  PHASE  VERSION  READY  WEIGHT', 'web   Ready  v1       2/2    100%']);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { weightsAfter, withWeights } from '../../../plugin/change/weights.ts';
+import { weightsAfter, withWeights } from '../../../plugin/operations/weights.ts';
 import { parseMatch } from '../../../plugin/input/match.ts';
 import { parseArenaShares, parseShares } from '../../../plugin/input/shares.ts';
 import { InputError } from '../../../shared/errors.ts';

@@ -1,10 +1,10 @@
 /** From the flags of `ramp` to a `spec.ramp`. */
 import { type Command, Option } from 'commander';
-import { InputError } from '../../shared/errors.ts';
+import { InputError, quoted } from '../../shared/errors.ts';
 import { parseCheck } from '../../shared/ramp/check.ts';
 import { parseSteps, RAMP_DEFAULTS, rampDuration } from '../../shared/ramp/spec.ts';
 import { METRIC_SOURCES, RAMP_LIMITS, type RampSpec, type TrafficSource } from '../../shared/ramp/types.ts';
-import { once, quoted, repeated } from '../input/arguments.ts';
+import { once, repeated } from './arguments.ts';
 
 const LEAST_PERIOD_MS = 1000;
 

@@ -1,8 +1,9 @@
 /** The forms in which `get` prints Splits. */
-import { SPLITS, type Split } from '../../shared/model/split.ts';
+import { type Split, SPLITS } from '../../shared/model/split.ts';
 import type { Context } from '../context.ts';
 import { exported } from '../split/export.ts';
-import { type DataFormat, formatData, withoutManagedFields } from './objects.ts';
+import { viewOf } from '../view/split.ts';
+import { type DataFormat, formatData, withoutManagedFields } from './data.ts';
 import { detailLines, listLines } from './split.ts';
 
 export interface Query {
@@ -15,9 +16,9 @@ export interface Query {
 
 export function tableLines(context: Context, splits: Split[], query: Query): string[] {
   const wide = query.output === 'wide';
-  if (query.service !== undefined)
-    return splits.flatMap((split) => detailLines(split, context.style, context.host.now(), wide));
-  return splits.length > 0 ? listLines(splits, context.style, { wide, namespaces: query.allNamespaces }) : [];
+  const views = splits.map((split) => viewOf(split, context.host.now()));
+  if (query.service !== undefined) return views.flatMap((view) => detailLines(view, context.style, wide));
+  return views.length > 0 ? listLines(views, context.style, { wide, namespaces: query.allNamespaces }) : [];
 }
 
 export async function linesOf(context: Context, splits: Split[], query: Query): Promise<string[]> {

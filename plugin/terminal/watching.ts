@@ -1,13 +1,14 @@
 import { messageOf } from '../../shared/errors.ts';
 import { hasStatus } from '../../shared/kube/api.ts';
 import { Informer } from '../../shared/kube/informer.ts';
-import { SPLITS, type Split } from '../../shared/model/split.ts';
+import { type Split, SPLITS } from '../../shared/model/split.ts';
 import { compareText } from '../../shared/model/weights.ts';
 import { type Context, LONGEST_TIMER_MS } from '../context.ts';
-import { stateLine } from './feed.ts';
+import { viewOf } from '../view/split.ts';
 import { linesOf, type Query, tableLines } from './listing.ts';
 import { canRedraw, LiveRegion } from './live.ts';
-import { labelled } from './split.ts';
+import { factLines } from './split.ts';
+import { printable } from './style.ts';
 
 const REDRAW_MS = 50;
 
@@ -31,10 +32,13 @@ export async function watchSplits(context: Context, query: Query): Promise<void>
     redraw = undefined;
     const splits = [...informer.values()].sort((a, b) => compareText(keyOf(a), keyOf(b)));
     const lines = splits.length > 0 ? tableLines(context, splits, query) : ['No Splits.'];
-    region?.draw([...lines, ...(trouble ? labelled('Stale', trouble, context.style, 'red') : [])]);
+    region?.draw([
+      ...lines,
+      ...(trouble ? factLines({ label: 'Stale', text: trouble, severity: 'Failed' }, context.style) : []),
+    ]);
   };
   const log = (split: Split, isGone: boolean): void => {
-    const state = isGone ? 'deleted' : stateLine(split);
+    const state = isGone ? 'deleted' : printable(viewOf(split, host.now()).headline);
     if (logged.get(keyOf(split)) === state) return;
     logged.set(keyOf(split), state);
     const time = new Date(host.now()).toISOString().replace(/\.\d+Z$/, 'Z');

@@ -1,12 +1,13 @@
-/** From the shares that were typed to the spec that puts them in force. */
+/** The operations that choose weights. */
 import { InputError } from '../../shared/errors.ts';
 import { specWithWeights } from '../../shared/model/settled.ts';
 import { LIMITS, type Split, type SplitSpec } from '../../shared/model/split.ts';
 import {
   aboveZero,
   combined,
-  FULL,
+  everythingTo,
   formatWeights,
+  FULL,
   percentOf,
   rebalance,
   rebalanceFrom,
@@ -14,13 +15,19 @@ import {
   scaledTo,
   simplest,
   totalOf,
-  type Weights,
+  type Weight,
   weightOf,
+  type Weights,
 } from '../../shared/model/weights.ts';
-import type { Share } from '../input/shares.ts';
-import { versionsOf, wantedWeights, withoutDead } from '../split/state.ts';
-import { StatusRefusal } from './change.ts';
+import { trafficFault, versionsOf, wantedWeights, withoutDead } from '../split/state.ts';
+import { type Operation, StatusRefusal } from './operation.ts';
 import { requireReady, requireVersion } from './versions.ts';
+
+/** `weight` is in hundredths of a percent. */
+export interface Share extends Weight {
+  /** Added to what the version has. */
+  relative: boolean;
+}
 
 const percent = (hundredths: number): number => percentOf(hundredths, FULL);
 
@@ -90,7 +97,42 @@ export function withWeights(split: Split, weights: Weights, force = false): Spli
   return { ...specWithWeights(split, listed(split, weights)), ramp: undefined };
 }
 
-/** For `Change.stake`: the same for the same shares, on any total. */
+/** For `Operation.guarded`: the same for the same shares, on any total. */
 export function sharesIn({ weights = [] }: SplitSpec): string {
   return formatWeights(combined(weights));
+}
+
+export function setWeights(shares: Share[], { from, force }: { from?: string; force?: boolean }): Operation {
+  return {
+    command: 'set',
+    edit: (split) => withWeights(split, weightsAfter(split, shares, from), force),
+    guarded: sharesIn,
+    fault: trafficFault,
+    repeat: (spec, service) => ['set', service, ...sharesIn(spec).split(' ')],
+  };
+}
+
+export function promote(version: string, force?: boolean): Operation {
+  return {
+    command: 'promote',
+    edit: (split) => withWeights(split, everythingTo(requireVersion(split, version).name), force),
+    guarded: sharesIn,
+    fault: trafficFault,
+  };
+}
+
+export function rollback(version: string, force?: boolean): Operation {
+  const cleared = { rules: undefined, mirror: undefined, sticky: undefined, suspend: false };
+  return {
+    command: 'rollback',
+    edit: (split) => ({ ...promote(version, force).edit(split), ...cleared }),
+    guarded: (spec) => [sharesIn(spec), spec.rules, spec.mirror],
+    fault: trafficFault,
+    fallBackAfterMs: 1000,
+    warnings: (_, { status }) =>
+      (status?.routes ?? []).flatMap(({ kind, name, pins = [] }) => {
+        const others = pins.filter((pinned) => pinned !== version);
+        return others.length > 0 ? `your own rules in ${kind}/${name} still reach ${others.join(', ')}` : [];
+      }),
+  };
 }

@@ -1,6 +1,7 @@
 /** Planning for a cluster as it will be, once Kubernetes has done its part. */
 import { apiVersionOf, identityOf, type KubeObject } from '../../shared/kube/objects.ts';
 import { REPLICA_SETS } from '../../shared/kube/resources.ts';
+import { isJsonObject } from '../../shared/model/json.ts';
 import { type Preview, preview } from '../../shared/reconcile/preview.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
 import { type Deployment, podLabelsOf, type ReplicaSet } from '../../shared/workloads/deployment.ts';
@@ -31,4 +32,15 @@ export async function playOut(source: MemorySource, now: number, untilDrained = 
     else source.forget(before as KubeObject);
   }
   return result;
+}
+
+/** The object as a merge patch would leave it. */
+export function patched<T>(object: T, patch: unknown): T {
+  if (!isJsonObject(patch)) return patch as T;
+  const result: Record<string, unknown> = isJsonObject(object) ? { ...object } : {};
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) delete result[key];
+    else if (value !== undefined) result[key] = patched(result[key], value);
+  }
+  return result as T;
 }

@@ -1,12 +1,12 @@
 /** Everything about a change that can be settled before it is written. */
 import { InputError } from '../../shared/errors.ts';
 import { withSpec } from '../../shared/model/journal.ts';
-import type { Author, Finding, Split, SplitSpec } from '../../shared/model/split.ts';
+import type { Author, FindingReason, Split, SplitSpec } from '../../shared/model/split.ts';
 import { EXIT, ExitError } from '../exit.ts';
 import { absenceOf, findSplit, ifAllowed, requireService, type Subject } from '../split/read.ts';
-import { isRecorded } from '../split/state.ts';
-import { type Change, type ChangeOptions, StatusRefusal } from './change.ts';
-import { openPlanner, type Planner } from './planning.ts';
+import { findingsAdded, isRecorded } from '../split/state.ts';
+import { type Operation, type ChangeOptions, StatusRefusal } from './operation.ts';
+import { openPlanner, type Planner } from './planner.ts';
 
 export interface Draft {
   /** Undefined if the controller has not made the Split yet. */
@@ -18,7 +18,7 @@ export interface Draft {
   planner?: Planner;
 }
 
-const REFUSING_REASONS = ['Unsupported', 'RouteLimit'];
+const REFUSING_REASONS: FindingReason[] = ['Unsupported', 'RouteLimit'];
 
 export function requireRevision(name: string, stored: Split | undefined, expected: number | undefined): void {
   if (expected === undefined) return;
@@ -35,26 +35,24 @@ export function edited({ stored, before, spec }: Draft, author: Author, now: num
   return { ...split, metadata: { ...split.metadata, generation: (split.metadata.generation ?? 0) + 1 } };
 }
 
-function refusalsIn(split: Split | undefined): Finding[] {
-  return (split?.status?.findings ?? []).filter(({ reason }) => REFUSING_REASONS.includes(reason));
-}
-
 /** What the providers cannot do with `after`, and were not already asked to do. */
 export function newRefusals(before: Split, after: Split | undefined): string {
-  const known = new Set(refusalsIn(before).map(({ message }) => message));
-  return refusalsIn(after)
-    .map(({ message }) => message)
-    .filter((message) => !known.has(message))
-    .join(' ');
+  const added = findingsAdded(before.status?.findings, after?.status?.findings);
+  return added.flatMap(({ reason, message }) => (REFUSING_REASONS.includes(reason) ? message : [])).join(' ');
 }
 
-async function draftAfresh(subject: Subject, change: Change, stored: Split | undefined, now: number): Promise<Draft> {
+async function draftAfresh(
+  subject: Subject,
+  operation: Operation,
+  stored: Split | undefined,
+  now: number,
+): Promise<Draft> {
   const planner = await openPlanner(subject);
   const { split: planned } = await planner.preview(now, stored);
   const before = stored ? { ...stored, status: planned?.status ?? stored.status } : planned;
   if (!before) throw await absenceOf(subject);
-  const draft = { stored, before, spec: change.edit(before, stored), planner };
-  if (change.needsSupport) {
+  const draft = { stored, before, spec: operation.edit(before, stored), planner };
+  if (operation.needsSupport) {
     const { split } = await planner.preview(now, edited(draft, {}, now));
     const refusals = newRefusals(before, split);
     if (refusals) throw new InputError(`${subject.name} was not changed. ${refusals}`);
@@ -65,19 +63,19 @@ async function draftAfresh(subject: Subject, change: Change, stored: Split | und
 /** Reads only the Split where that is enough, which it is for most changes. */
 export async function draftChange(
   subject: Subject,
-  change: Change,
+  operation: Operation,
   options: ChangeOptions,
   now: number,
 ): Promise<Draft> {
   const stored = await findSplit(subject);
   if (!stored) await requireService(subject);
   requireRevision(subject.name, stored, options.ifRevision);
-  if (!stored || options.direct || options.dryRun) return draftAfresh(subject, change, stored, now);
+  if (!stored || options.direct || options.dryRun) return draftAfresh(subject, operation, stored, now);
 
   // A user with rights on Splits alone cannot plan, and has to go by the status.
-  const afresh = (): Promise<Draft | undefined> => ifAllowed(draftAfresh(subject, change, stored, now));
-  const byStatus = (): Draft => ({ stored, before: stored, spec: change.edit(stored) });
-  if (change.needsSupport) return (await afresh()) ?? byStatus();
+  const afresh = (): Promise<Draft | undefined> => ifAllowed(draftAfresh(subject, operation, stored, now));
+  const byStatus = (): Draft => ({ stored, before: stored, spec: operation.edit(stored) });
+  if (operation.needsSupport) return (await afresh()) ?? byStatus();
   try {
     return byStatus();
   } catch (error) {

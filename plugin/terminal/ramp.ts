@@ -2,19 +2,20 @@
 import type { Split } from '../../shared/model/split.ts';
 import { describeRun, rampEvents } from '../../shared/ramp/events.ts';
 import { isActive, rampKey } from '../../shared/ramp/spec.ts';
-import { ROUTING, TRIAL } from '../../shared/ramp/step.ts';
+import { isStartingStep } from '../../shared/ramp/step.ts';
 import type { RampPhase, RampRun } from '../../shared/ramp/types.ts';
-import { supersededError } from '../change/outcome.ts';
 import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
-import { type Subject, subjectOf } from '../split/read.ts';
+import { supersededError } from '../operations/outcome.ts';
+import type { Subject } from '../split/read.ts';
 import { isObserved, trafficFault } from '../split/state.ts';
 import { watchUntil } from '../split/watch.ts';
-import { canRedraw, LiveRegion } from '../view/live.ts';
-import { type DataFormat, formatData, withoutManagedFields } from '../view/objects.ts';
-import { describeFailures, describeResult, describeTimeLeft, describeWait } from '../view/ramp.ts';
-import { rampLines, summaryLines } from '../view/split.ts';
-import { printable } from '../view/style.ts';
+import { describeProgress, describeWait } from '../view/ramp.ts';
+import { viewOf } from '../view/split.ts';
+import { type DataFormat, formatData, withoutManagedFields } from './data.ts';
+import { canRedraw, LiveRegion } from './live.ts';
+import { summaryLines } from './split.ts';
+import { printable } from './style.ts';
 
 const REDRAW_MS = 1000;
 /** The controller stores a ramp's end before it writes the routes. */
@@ -70,33 +71,24 @@ class Display {
 
   show(split: Split): void {
     const { style, host } = this.#context;
-    if (this.#region)
-      return this.#region.draw([...summaryLines(split, style), '', ...rampLines(split, style, host.now())]);
+    const view = viewOf(split, host.now());
+    if (this.#region) return this.#region.draw(summaryLines(view, style, view.ramp));
 
     const run = runOf(split, this.#key);
     for (const { message } of rampEvents(this.#run, run)) this.#log(message);
     this.#run = run;
-    const { checks = [], startedAt, checkedAt } = split.status?.rampProgress ?? {};
-    const wait = describeWait(split);
-    const progress = JSON.stringify([startedAt, checkedAt, wait]);
+    const { startedAt, checkedAt } = split.status?.rampProgress ?? {};
+    const progress = JSON.stringify([startedAt, checkedAt, describeWait(split)]);
     if (progress === this.#progress || (run && !isActive(run))) return;
     this.#progress = progress;
-    const results = checks.map(describeResult);
-    const isBrief = [TRIAL, ROUTING].includes(split.status?.rampProgress?.waitingFor ?? '');
-    const isToldByChecks = checks.some(({ verdict }) => verdict === 'NoData') && run?.phase !== 'Paused';
-    const parts = [
-      describeTimeLeft(split, host.now()),
-      ...results,
-      describeFailures(split),
-      !isBrief && !isToldByChecks && wait,
-    ];
-    if (parts.some(Boolean)) this.#log(`  ${parts.filter(Boolean).join('; ')}`);
+    const text = describeProgress(split, host.now());
+    if (text) this.#log(`  ${text}`);
   }
 
   async finish(split: Split): Promise<void> {
     if (this.#format) this.#context.print(await formatData(withoutManagedFields(split), this.#format));
     else if (this.#region) this.show(split);
-    else this.#context.print('', ...summaryLines(split, this.#context.style));
+    else this.#context.print('', ...summaryLines(viewOf(split, this.#context.host.now()), this.#context.style));
   }
 
   #log(text: string): void {
@@ -124,12 +116,12 @@ export async function followRamp(context: Context, start: Split, key: string, fo
     return isOver(split, key);
   };
 
-  const follow = async (deadline: AbortSignal): Promise<void> => {
+  const follow = async ({ signal: deadline, ...place }: Subject): Promise<void> => {
     const stop = new AbortController();
     deadline.addEventListener('abort', () => stop.abort(deadline.reason));
     // Not 0: a pipeline that is cancelled must not go on as if the ramp had completed.
     interrupted.addEventListener('abort', () => stop.abort(new ExitError(EXIT.interrupted)));
-    const subject = await subjectOf(context, name, stop.signal);
+    const subject = { ...place, signal: stop.signal };
     const last = await watchUntil(subject, see, { written: start });
     if (last && runOf(last, key)) latest = await untilRouted(subject, last);
     await display.finish(latest);
@@ -138,7 +130,7 @@ export async function followRamp(context: Context, start: Split, key: string, fo
 
   const ticker = setInterval(() => display.show(latest), REDRAW_MS);
   try {
-    await context.withDeadline(follow, { defaultMs: 0, explain: () => goesOn });
+    await context.withSplit(name, follow, { defaultMs: 0, explain: () => goesOn });
   } finally {
     clearInterval(ticker);
     if (interrupted.aborted) context.note(`\nDetached: ${goesOn}`);
@@ -149,17 +141,17 @@ export async function followRamp(context: Context, start: Split, key: string, fo
 export async function detachFromRamp(context: Context, start: Split, key: string, format?: DataFormat): Promise<void> {
   const { name } = start.metadata;
   const hasSettled = (split: Split | undefined): boolean =>
-    isOver(split, key) || ![TRIAL, ROUTING].includes(split?.status?.rampProgress?.waitingFor ?? '');
-  const last = await context.withDeadline(
-    async (signal) => {
-      const subject = await subjectOf(context, name, signal);
+    isOver(split, key) || !isStartingStep(split?.status?.rampProgress);
+  const last = await context.withSplit(
+    name,
+    async (subject) => {
       const split = await watchUntil(subject, hasSettled, { written: start, forMs: START_PATIENCE_MS });
       return split && runOf(split, key)?.phase === 'Completed' ? untilRouted(subject, split) : split;
     },
     { explain: () => `the ramp is stored, but has not taken its first step. See "get ${name}".` },
   );
-  const { style, host } = context;
+  const view = last && viewOf(last, context.host.now());
   if (last && format) context.print(await formatData(withoutManagedFields(last), format));
-  else if (last) context.print(...summaryLines(last, style), '', ...rampLines(last, style, host.now()));
+  else if (view) context.print(...summaryLines(view, context.style, view.ramp));
   if (isOver(last, key)) requireCompletion(name, last, key);
 }

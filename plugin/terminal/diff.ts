@@ -8,12 +8,9 @@ import {
   RECORD_ANNOTATION,
   STAMPS_ANNOTATION,
 } from '../../shared/model/labels.ts';
+import type { ObjectChange } from '../../shared/reconcile/preview.ts';
+import { Context } from '../context.ts';
 import { type Colour, printable, type Style } from './style.ts';
-
-export interface ObjectChange {
-  before?: KubeObject;
-  after?: KubeObject;
-}
 
 /** Single lines of JSON, which would bury the change that they only repeat. */
 const BOOKKEEPING = new Set([
@@ -55,4 +52,10 @@ function diffOf({ before, after }: ObjectChange, { paint }: Style): string[] {
 /** A unified diff of each object, as YAML, without its status. Empty if nothing that a person would read changes. */
 export function diffLines(changes: readonly ObjectChange[], style: Style): string[] {
   return changes.flatMap((change) => diffOf(change, style));
+}
+
+export function printDryRun(context: Context, changes: ObjectChange[]): void {
+  const lines = diffLines(changes, context.style);
+  context.print(...lines);
+  context.note(lines.length > 0 ? 'Dry run: nothing was changed.' : 'Dry run: nothing would change.');
 }

@@ -1,8 +1,8 @@
 /** Checks on the versions that a change names. */
+import { quoted } from '../../shared/errors.ts';
 import type { Split, VersionStatus } from '../../shared/model/split.ts';
-import { quoted } from '../input/arguments.ts';
 import { versionIn, versionsOf } from '../split/state.ts';
-import { StatusRefusal } from './change.ts';
+import { StatusRefusal } from './operation.ts';
 
 export function requireVersion(split: Split, name: string): VersionStatus {
   const version = versionIn(split, name);

@@ -1,0 +1,163 @@
+/** The one routine behind every operation: draft the new spec, store it, and see it reach the routes. */
+import { InputError, messageOf } from '../../shared/errors.ts';
+import { hasStatus } from '../../shared/kube/api.ts';
+import { backoffMs, pause } from '../../shared/kube/backoff.ts';
+import { formatDuration } from '../../shared/model/duration.ts';
+import { withSpec } from '../../shared/model/journal.ts';
+import { sameJson } from '../../shared/model/json.ts';
+import type { SplitSpec } from '../../shared/model/spec.ts';
+import { type Author, gitOpsOwnerOf, type Split, SPLITS } from '../../shared/model/split.ts';
+import { ifAllowed, type Subject } from '../split/read.ts';
+import { isObserved } from '../split/state.ts';
+import { watchUntil } from '../split/watch.ts';
+import { selfReport, signed } from './author.ts';
+import type { Caller, Operation, ChangeOptions } from './operation.ts';
+import { type Draft, draftChange, edited } from './draft.ts';
+import { faultOf, isSuperseded, type Outcome } from './outcome.ts';
+import { openPlanner, type Planner } from './planner.ts';
+
+/** A status can be wrong for a moment, such as when the controller has yet to hear of pods that we have seen ready. */
+const STATUS_GRACE_MS = 1500;
+/** Just over the time for which a route waits for a new backend. */
+const LONGEST_SILENCE_MS = 2500;
+
+interface Request {
+  subject: Subject;
+  operation: Operation;
+  options: ChangeOptions;
+  caller: Caller;
+}
+
+async function draftOf({ subject, operation, options, caller }: Request): Promise<Draft> {
+  const draft = await draftChange(subject, operation, options, caller.now());
+  const owner = draft.stored && !sameJson(draft.spec, draft.stored.spec) && gitOpsOwnerOf(draft.stored);
+  if (owner) {
+    caller.warn(
+      `the Split ${subject.name} is managed by ${owner}, and Git wins: its next sync or apply can undo this. "get ${subject.name} --export" prints what to commit.`,
+    );
+  }
+  const unread = draft.planner?.unread;
+  if (unread && (options.direct || options.dryRun)) caller.warn(`${unread}, so any of those is left out`);
+  return draft;
+}
+
+/** Undefined if someone else wrote first. */
+async function store(request: Request, stored: Split, spec: SplitSpec, author: Author): Promise<Split | undefined> {
+  const { subject, options, caller } = request;
+  const { client, name, signal } = subject;
+  const { dryRun } = options;
+  if (!dryRun) caller.progress(`the API server has not answered. The change may be stored: see "history ${name}"`);
+  try {
+    return await client.replace(SPLITS, withSpec(stored, spec, author, caller.now()), { signal, dryRun });
+  } catch (error) {
+    if (hasStatus(error, 404, 409)) return undefined;
+    throw hasStatus(error, 422) ? new InputError(error.message) : error;
+  }
+}
+
+async function awaitController(caller: Caller, waiting: Promise<unknown>): Promise<void> {
+  const timer = setTimeout(() => caller.note('Waiting for the controller...'), LONGEST_SILENCE_MS);
+  await waiting.finally(() => clearTimeout(timer));
+}
+
+/** The Split is first made as it would be without us, so that the history has a state to undo to. */
+async function awaitCreation({ subject, operation, options, caller }: Request, { planner }: Draft): Promise<unknown> {
+  if (planner && (options.direct || operation.fallBackAfterMs !== undefined)) {
+    caller.progress(`the Split ${subject.name} was still being made, and this change was not stored`);
+    return planner.reconcile();
+  }
+  caller.progress(
+    `no controller has made a Split for ${subject.name}, and nothing was changed. To do without one, run:\n  ${caller.directCommand()}`,
+  );
+  return awaitController(caller, watchUntil(subject, Boolean));
+}
+
+/** Does the controller's work, with the caller's rights. */
+async function writeRoutes({ subject, caller }: Request, stored: Split, planner?: Planner): Promise<Split> {
+  caller.progress('the change is stored, but not every route is written. Run the command again to finish.');
+  const split = await signed(subject, stored);
+  return (await (planner ?? (await openPlanner(subject))).reconcile(split)) ?? split;
+}
+
+/** Watches the Split until its status answers the change. Only a change with `fallBackAfterMs` may write a route. */
+async function awaitRoutes(request: Request, outcome: Outcome): Promise<Split> {
+  const { subject, operation, caller } = request;
+  let latest = outcome.after;
+  const until = async (isDone: (split: Split) => boolean, forMs?: number): Promise<boolean> => {
+    const isOver = (split: Split | undefined): boolean =>
+      split !== undefined && (isDone(split) || isSuperseded({ ...outcome, after: split }));
+    latest = (await watchUntil(subject, isOver, { written: latest, forMs })) ?? latest;
+    return isOver(latest);
+  };
+  const isInForce = (after: Split): boolean => isObserved(after) && faultOf({ ...outcome, after }) === undefined;
+
+  if (operation.fallBackAfterMs !== undefined) {
+    if (await until(isInForce, operation.fallBackAfterMs)) return latest;
+    caller.note(
+      `No controller has applied this in ${formatDuration(operation.fallBackAfterMs)}: writing the routes directly.`,
+    );
+    try {
+      const split = await writeRoutes(request, latest);
+      if (isInForce(split)) return split;
+    } catch (error) {
+      subject.signal.throwIfAborted();
+      caller.warn(`cannot write the routes: ${messageOf(error)}. Still waiting for the controller.`);
+    }
+  }
+  const command = caller.directCommand(operation.repeat?.(outcome.spec, subject.name));
+  caller.progress(
+    `the change is stored, but no controller has applied it. To write the routes yourself, run:\n  ${command}`,
+  );
+  await awaitController(caller, until(isObserved));
+  caller.progress(`the change is stored, but is not in force. See "get ${subject.name}".`);
+  if (!latest.spec.suspend) await until(isInForce, STATUS_GRACE_MS);
+  return latest;
+}
+
+async function dryRun(request: Request, author: Author): Promise<Outcome> {
+  const now = request.caller.now();
+  const draft = await draftOf(request);
+  const { stored, before, spec } = draft;
+  const isChanged = !sameJson(spec, before.spec);
+  // The schema has the last word on what is valid. Someone who may only read still gets the diff.
+  if (stored && isChanged) await ifAllowed(store(request, stored, spec, author));
+  const planner = draft.planner ?? (await openPlanner(request.subject));
+  const { split = before, changes } = await planner.preview(now, isChanged ? edited(draft, author, now) : stored);
+  const others = changes.filter(({ before: old, after }) => (after ?? old)?.kind !== SPLITS.kind);
+  return {
+    operation: request.operation,
+    before,
+    spec,
+    after: split,
+    changes: [{ before: stored, after: split }, ...others],
+  };
+}
+
+/** Rejects if the change is refused. Once it is stored, `isSuperseded` and `faultOf` say how it fared. */
+export async function applyOperation(
+  subject: Subject,
+  operation: Operation,
+  options: ChangeOptions,
+  caller: Caller,
+): Promise<Outcome> {
+  const request = { subject, operation, options, caller };
+  const author: Author = { command: operation.command, reason: options.reason };
+  if (options.dryRun) return dryRun(request, author);
+  if (options.direct) Object.assign(author, await selfReport(subject));
+  for (let tries = 1; ; tries++) {
+    const draft = await draftOf(request);
+    const { stored, before, spec, planner } = draft;
+    if (!stored) {
+      await awaitCreation(request, draft);
+      continue;
+    }
+    const written = sameJson(spec, stored.spec) ? stored : await store(request, stored, spec, author);
+    if (written) {
+      const outcome = { operation, before, spec: written.spec, after: written };
+      const after = await (options.direct ? writeRoutes(request, written, planner) : awaitRoutes(request, outcome));
+      return { ...outcome, after };
+    }
+    caller.progress(`others kept changing ${subject.name} first, and this change was not stored`);
+    await pause(backoffMs(tries, 10, 400), subject.signal);
+  }
+}
