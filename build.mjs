@@ -23,6 +23,30 @@ if (!existsSync(join(root, 'node_modules/esbuild'))) {
 }
 const { build } = await import('esbuild');
 
+/**
+ * The package's root cut down to the one class that we call. It does not say that its modules are free of side effects,
+ * so a plain bundle would hold every generated API.
+ */
+const onlyKubeConfig = {
+  name: 'only-kubeconfig',
+  setup(builder) {
+    builder.onLoad({ filter: /client-node[/\\]dist[/\\]index\.js$/ }, async ({ path }) => {
+      const resolve = ({ path: file, resolveDir }) =>
+        file.startsWith('.')
+          ? { path: join(resolveDir, file), sideEffects: false }
+          : { external: true, sideEffects: false };
+      const { outputFiles } = await build({
+        stdin: { contents: "export { KubeConfig } from './index.js';", resolveDir: dirname(path) },
+        plugins: [{ name: 'pure', setup: (inner) => inner.onResolve({ filter: /./ }, resolve) }],
+        bundle: true,
+        write: false,
+        format: 'esm',
+      });
+      return { contents: outputFiles[0].text };
+    });
+  },
+};
+
 async function bundle(entry, options = {}) {
   const { outputFiles, metafile } = await build({
     absWorkingDir: root,
@@ -34,6 +58,7 @@ async function bundle(entry, options = {}) {
     target: 'node20.19',
     format: 'cjs',
     legalComments: 'none',
+    plugins: [onlyKubeConfig],
     loader: { '.lua': 'text' },
     // A script restored from a code cache cannot call import(). As require(), the import stays just as lazy.
     supported: { 'dynamic-import': false },

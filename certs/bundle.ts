@@ -6,18 +6,11 @@
  * serve whether the CA was renewed, or was lost with the Secret.
  */
 
+import type { V1MutatingWebhook } from '@kubernetes/client-node';
 import { certificatesIn, covers } from '../shared/installation/certificates.ts';
-import type { KubeObject } from '../shared/kube/objects.ts';
+import type { WebhookConfiguration } from '../shared/kube/objects.ts';
 import { bareHost } from '../shared/kube/proxy.ts';
 import type { Chain } from './secret.ts';
-
-interface Entry {
-  clientConfig: { url?: string; service?: { namespace: string; name: string }; caBundle?: string };
-}
-
-export interface WebhookConfiguration extends KubeObject {
-  webhooks?: Entry[];
-}
 
 /** The CAs that every entry trusts, each with for how many milliseconds we have seen it so. */
 export type Trust = ReadonlyMap<string, number>;
@@ -77,6 +70,6 @@ export function shouldSwitch(
   return (trust.get(stored.authority) ?? -1) >= trustDelayMs;
 }
 
-function authoritiesOf({ clientConfig }: Entry): string[] {
+function authoritiesOf({ clientConfig }: V1MutatingWebhook): string[] {
   return certificatesIn(Buffer.from(clientConfig.caBundle ?? '', 'base64').toString()).map(String);
 }

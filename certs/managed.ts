@@ -4,9 +4,9 @@ import { ApiError, hasStatus } from '../shared/kube/api.ts';
 import { backoffMs, pause } from '../shared/kube/backoff.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { Informer } from '../shared/kube/informer.ts';
-import type { Resource } from '../shared/kube/objects.ts';
+import type { Resource, Secret, WebhookConfiguration } from '../shared/kube/objects.ts';
 import { MUTATING_WEBHOOKS, SECRETS } from '../shared/kube/resources.ts';
-import { hostsOf, shouldSwitch, type Trust, trustedByAll, type WebhookConfiguration, withBundle } from './bundle.ts';
+import { hostsOf, shouldSwitch, type Trust, trustedByAll, withBundle } from './bundle.ts';
 import { issueAuthority, issueServing } from './issue.ts';
 import {
   type Chain,
@@ -15,7 +15,6 @@ import {
   decideRenewal,
   hasNewerFormat,
   type Lifetimes,
-  type Secret,
   withContents,
 } from './secret.ts';
 import type { CertificateSource, ServingCertificate } from './source.ts';

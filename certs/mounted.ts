@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { createSecureContext } from 'node:tls';
-import { decodeText } from '../shared/encoding.ts';
+import { legacyHookDecode as decodeText } from '@exodus/bytes/encoding-lite.js';
 import { InputError, messageOf } from '../shared/errors.ts';
 import { certificateOf, validityOf } from '../shared/installation/certificates.ts';
 import { pause } from '../shared/kube/backoff.ts';

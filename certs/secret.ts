@@ -9,12 +9,7 @@ import {
   type KeyPair,
   validityOf,
 } from '../shared/installation/certificates.ts';
-import type { KubeObject } from '../shared/kube/objects.ts';
-
-export interface Secret extends KubeObject {
-  type?: string;
-  data?: Record<string, string>;
-}
+import type { Secret } from '../shared/kube/objects.ts';
 
 export interface Contents {
   authority: KeyPair;

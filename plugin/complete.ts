@@ -56,9 +56,13 @@ function readLine(program: Command, words: string[]): Line {
   return line;
 }
 
+function slotOfOption(option: Option): Slot {
+  if (option.long === '--namespace' || option.long === '--for') return { name: option.name() };
+  return { name: /<(\w+)/.exec(option.flags)?.[1] ?? '', choices: option.argChoices };
+}
+
 function slotOf({ command, operands, open }: Line): Slot {
-  if (open?.long === '--namespace' || open?.long === '--for') return { name: open.name() };
-  if (open) return { name: /<(\w+)/.exec(open.flags)?.[1] ?? '', choices: open.argChoices };
+  if (open) return slotOfOption(open);
   if (command.commands.length > 0) return { name: 'command', choices: command.commands.map((each) => each.name()) };
   const last = command.registeredArguments.at(-1);
   const argument = command.registeredArguments[operands.length] ?? (last?.variadic ? last : undefined);

@@ -1,11 +1,12 @@
 import { Command, CommanderError, Option } from 'commander';
 import { messageOf } from '../shared/errors.ts';
+import { PROGRAM_NAME } from '../shared/installation/names.ts';
 import { parseDuration } from '../shared/model/duration.ts';
 import { VERSION } from '../shared/version.ts';
+import { PluginCommand } from './command.ts';
 import { COMMANDS } from './commands/index.ts';
 import { Context, type GlobalFlags, type Host, LONGEST_TIMER_MS } from './context.ts';
 import { EXIT, exitCodeOf } from './exit.ts';
-import { examples, PROGRAM_NAME } from './help.ts';
 
 export const GLOBAL_HEADING = 'Global options:';
 
@@ -62,7 +63,7 @@ function addGlobalOptions(command: Command, options: Option[]): void {
 export function buildProgram(context: Context): Command {
   const { stdout, stderr } = context.host;
   const helpWidth = (): number => Math.min(context.style.columns, 100);
-  const program = new Command(PROGRAM_NAME)
+  const program = new PluginCommand(PROGRAM_NAME)
     .description('Split the traffic of a Service between its labelled Deployments.')
     .enablePositionalOptions()
     .passThroughOptions()
@@ -78,13 +79,10 @@ export function buildProgram(context: Context): Command {
     .showHelpAfterError('Add --help for usage and examples.')
     .helpOption('-h, --help', 'show this help')
     .version(VERSION, '--version', "print the plugin's version")
-    .addHelpText(
-      'after',
-      examples(
-        ['Send a fifth of the traffic of the Service web to version v2', 'set web v2=20'],
-        ['See where it goes', 'get web'],
-        ['Put everything back on v1, at once', 'rollback web --to v1'],
-      ),
+    .examples(
+      ['Send a fifth of the traffic of the Service web to version v2', 'set web v2=20'],
+      ['See where it goes', 'get web'],
+      ['Put everything back on v1, at once', 'rollback web --to v1'],
     );
   for (const [heading, registers] of Object.entries(COMMANDS)) {
     program.commandsGroup(heading);

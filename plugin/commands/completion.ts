@@ -1,19 +1,14 @@
-import type { Command } from 'commander';
-import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
+import type { Register } from '../command.ts';
 
 const SCRIPT = ['#!/bin/sh', 'exec kubectl-trafficsplit __complete "$@"'];
 
-export function registerCompletion(program: Command, context: Context): void {
+export const registerCompletion: Register = (program, context) => {
   program
     .command('completion')
     .summary('Print the script that completes commands, Services and versions')
     .description(
       "Print the script through which kubectl's own shell completion asks this plugin. Save it on your PATH as the executable kubectl_complete-trafficsplit. An installation by npm has it already.",
     )
-    .addHelpText(
-      'after',
-      examples(['Turn completion on', 'completion | install /dev/stdin ~/.local/bin/kubectl_complete-trafficsplit']),
-    )
+    .examples(['Turn completion on', 'completion | install /dev/stdin ~/.local/bin/kubectl_complete-trafficsplit'])
     .action(() => context.print(...SCRIPT));
-}
+};

@@ -1,9 +1,8 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { InputError } from '../../shared/errors.ts';
 import type { Split } from '../../shared/model/split.ts';
+import type { Register } from '../command.ts';
 import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
-import { serviceArgument } from '../input/arguments.ts';
 import { listSplits, readSplit, requireNamespace, type Subject } from '../split/read.ts';
 import { linesOf, type Query } from '../terminal/listing.ts';
 
@@ -31,27 +30,22 @@ async function get(context: Context, query: Query): Promise<void> {
   else context.print(...(await linesOf(context, splits, query)));
 }
 
-export function registerGet(program: Command, context: Context): void {
+export const registerGet: Register = (program, context) => {
   program
     .command('get')
     .summary('Show where traffic goes')
     .description(
       'Show the weights and readiness of each version. For one Service, also show its rules, the routes that carry or bypass the split, and anything that is wrong.',
     )
-    .addArgument(serviceArgument('[service]'))
+    .service('[service]')
     .option('-A, --all-namespaces', 'list the Splits of every namespace')
-    .addOption(
-      new Option('-o, --output <format>', 'json and yaml print the Split').choices(['wide', 'json', 'yaml', 'name']),
-    )
+    .output('json and yaml print the Split', ['wide', 'json', 'yaml', 'name'])
     .option('-w, --watch', 'keep showing changes: a live view on a terminal, a line for each in a pipe')
     .addOption(new Option('--export', 'print the Split as it belongs in Git').conflicts('watch'))
-    .addHelpText(
-      'after',
-      examples(
-        ['Every Split in the namespace', 'get'],
-        ['Follow one', 'get web --watch'],
-        ['Put the present state in Git', 'get web --export > split.yaml'],
-      ),
+    .examples(
+      ['Every Split in the namespace', 'get'],
+      ['Follow one', 'get web --watch'],
+      ['Put the present state in Git', 'get web --export > split.yaml'],
     )
     .action((service: string | undefined, options: Query) => get(context, { ...options, service }));
-}
+};

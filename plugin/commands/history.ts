@@ -1,10 +1,7 @@
-import { type Command, Option } from 'commander';
 import { SERVER_NAME, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
 import type { HistoryEntry } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
-import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
-import { serviceArgument } from '../input/arguments.ts';
+import type { Register } from '../command.ts';
 import { readSplit } from '../split/read.ts';
 import { isRecorded } from '../split/state.ts';
 import { type DataFormat, formatData } from '../terminal/data.ts';
@@ -14,21 +11,19 @@ import { table } from '../terminal/table.ts';
 const SERVER_USER = `system:serviceaccount:${SYSTEM_NAMESPACE}:${SERVER_NAME}`;
 const HEADING = ['REVISION', 'TIME', 'WHO', 'CHANGE', 'BEFORE', 'AFTER', 'REASON'];
 
-function rowOf(entry: HistoryEntry): string[] {
-  const { revision, time, type, user, selfReported, command, before, after, reason, summary } = entry;
+function whoMade({ type, user, selfReported }: HistoryEntry): string {
   const who = user === SERVER_USER ? 'controller' : (user ?? (type === 'change' ? 'unknown' : 'controller'));
+  return selfReported ? `${who} (self-reported)` : who;
+}
+
+function rowOf(entry: HistoryEntry): string[] {
+  const { revision, time, type, command, before, after, reason, summary } = entry;
   const [from, to] = [formatWeights(before), formatWeights(after)];
   // The summary adds something where the two weight columns do not tell the story.
   const detail = type !== 'change' || from === to ? summary : undefined;
-  return [
-    String(revision),
-    time.replace(/\.\d+Z$/, 'Z'),
-    selfReported ? `${who} (self-reported)` : who,
-    command ?? type,
-    from || '-',
-    to || '-',
-    reason && detail ? `${reason} (${detail})` : (reason ?? detail ?? ''),
-  ].map(printable);
+  const why = reason && detail ? `${reason} (${detail})` : (reason ?? detail ?? '');
+  const when = time.replace(/\.\d+Z$/, 'Z');
+  return [String(revision), when, whoMade(entry), command ?? type, from || '-', to || '-', why].map(printable);
 }
 
 /** A table, or a paragraph an entry on a terminal that is too narrow for it. */
@@ -44,14 +39,14 @@ function historyLines(history: HistoryEntry[], { columns, paint }: Style): strin
   ]);
 }
 
-export function registerHistory(program: Command, context: Context): void {
+export const registerHistory: Register = (program, context) => {
   program
     .command('history')
     .summary('Show who changed what, and why')
     .description('List the latest changes and failovers, oldest first, with who made each and why.')
-    .addArgument(serviceArgument())
-    .addOption(new Option('-o, --output <format>', 'print the entries in full').choices(['json', 'yaml']))
-    .addHelpText('after', examples(['See what happened', 'history web'], ['For a script', 'history web -o json']))
+    .service()
+    .output('print the entries in full')
+    .examples(['See what happened', 'history web'], ['For a script', 'history web -o json'])
     .action(async (service: string, { output }: { output?: DataFormat }) => {
       const split = await context.withSplit(service, readSplit);
       const history = split.status?.history ?? [];
@@ -60,4 +55,4 @@ export function registerHistory(program: Command, context: Context): void {
       else context.note(`${service} has no history yet.`);
       if (!isRecorded(split)) context.warn('the latest change is not listed yet: no controller has seen it');
     });
-}
+};

@@ -1,5 +1,4 @@
-import type { Command } from 'commander';
-import type { Context } from '../context.ts';
+import type { Register } from '../command.ts';
 import { registerAbort } from './abort.ts';
 import { registerCompletion } from './completion.ts';
 import { registerDoctor } from './doctor.ts';
@@ -23,9 +22,6 @@ import { registerSuspend } from './suspend.ts';
 import { registerUndo } from './undo.ts';
 import { registerUninstall } from './uninstall.ts';
 import { registerWait } from './wait.ts';
-
-/** Adds one command to the program. All of these run at every start, so what is heavy is imported in the action. */
-export type Register = (program: Command, context: Context) => void;
 
 /** By heading, in the order of `--help`. */
 export const COMMANDS: Record<string, Register[]> = {

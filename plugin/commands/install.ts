@@ -1,14 +1,11 @@
-import type { Command } from 'commander';
 import { VALUE_FIELDS } from '../../manifests/values.ts';
 import { settingOptions } from '../../shared/installation/flags.ts';
-import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
-import { withDryRun } from '../input/dry-run.ts';
+import type { Register } from '../command.ts';
 import type { InstallFlags } from '../installation/install.ts';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 
-export function registerInstall(program: Command, context: Context): void {
+export const registerInstall: Register = (program, context) => {
   const command = program
     .command('install')
     .summary('Install the server, or upgrade it in place')
@@ -18,15 +15,11 @@ export function registerInstall(program: Command, context: Context): void {
     )
     .option('--image <image>', VALUE_FIELDS.image.description)
     .option('--url <url>', VALUE_FIELDS.url.description)
-    .option(
-      '--crd-only',
-      'install only the CRD, and any settings given, to use the plugin with --direct and no server',
-    );
-  withDryRun(
-    command,
-    'change nothing: print the YAML of a first installation, or with =server ask the cluster what would change',
-    'server',
-  )
+    .option('--crd-only', 'install only the CRD, and any settings given, to use the plugin with --direct and no server')
+    .dryRun(
+      'change nothing: print the YAML of a first installation, or with =server ask the cluster what would change',
+      'server',
+    )
     .option('--replicas <count>', VALUE_FIELDS.replicas.description)
     .option('--fail-open', VALUE_FIELDS.failOpen.description)
     .option('--no-fail-open', 'refuse those writes again');
@@ -37,17 +30,11 @@ export function registerInstall(program: Command, context: Context): void {
     .option('--tls-secret <name>', VALUE_FIELDS.tlsSecret.description)
     .option('--log-level <level>', VALUE_FIELDS.logLevel.description)
     .option('--force', 'change --version-label although Splits exist')
-    .addHelpText(
-      'after',
-      examples(
-        ['Install from an image that you have built and pushed', 'install --image registry.example/trafficsplit:1'],
-        [
-          'Later, let ramps use Prometheus; all else stays',
-          'install --prometheus-url http://prometheus.monitoring:9090',
-        ],
-        ['See which Services another label would split', 'install --version-label version --dry-run=server'],
-        ['For a server that you run beside a local cluster', 'install --url https://127.0.0.1:8443'],
-      ),
+    .examples(
+      ['Install from an image that you have built and pushed', 'install --image registry.example/trafficsplit:1'],
+      ['Later, let ramps use Prometheus; all else stays', 'install --prometheus-url http://prometheus.monitoring:9090'],
+      ['See which Services another label would split', 'install --version-label version --dry-run=server'],
+      ['For a server that you run beside a local cluster', 'install --url https://127.0.0.1:8443'],
     )
     .action(async (flags: InstallFlags) => {
       const { install, printInstallation } = await import('../installation/install.ts');
@@ -58,4 +45,4 @@ export function registerInstall(program: Command, context: Context): void {
         writes: true,
       });
     });
-}
+};

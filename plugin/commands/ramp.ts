@@ -1,16 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import type { Command } from 'commander';
 import { InputError } from '../../shared/errors.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { hasChecks, isOutstanding, PLUGIN_ID_PREFIX, rampKey } from '../../shared/ramp/spec.ts';
+import type { Register } from '../command.ts';
 import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
-import { serviceArgument } from '../input/arguments.ts';
 import { type RampFlags, rampFrom, withRampFlags } from '../input/ramp.ts';
 import { warningsOf } from '../operations/outcome.ts';
 import { noRampTo, startRamp } from '../operations/ramp.ts';
 import { readSplit } from '../split/read.ts';
-import { type ChangeFlags, requestOperation, runOperation, withChangeFlags } from '../terminal/operation.ts';
+import { type ChangeFlags, requestOperation, runOperation } from '../terminal/operation.ts';
 import { detachFromRamp, followRamp } from '../terminal/ramp.ts';
 
 interface RampOptions extends ChangeFlags, RampFlags {
@@ -44,28 +42,27 @@ async function run(context: Context, service: string, version: string, options: 
   await (options.detach ? detachFromRamp : followRamp)(context, outcome.after, rampKey(ramp), options.output);
 }
 
-export function registerRamp(program: Command, context: Context): void {
+export const registerRamp: Register = (program, context) => {
   const command = program
     .command('ramp')
     .summary('Shift traffic step by step, and roll back on bad metrics')
     .description(
       'Shift traffic to a version step by step. The controller runs the ramp, and rolls it back if a check fails or has no data. The command follows it, and exits with 0 when it completes, 4 when it is rolled back or aborted, and 5 when another change ends it. Ctrl-C only detaches. Without a version, attach to the latest ramp.',
     )
-    .addArgument(serviceArgument())
+    .service()
     .argument('[version]', 'the version whose share the steps give');
-  withChangeFlags(withRampFlags(command).option('--detach', 'return once the ramp has started'))
-    .addHelpText(
-      'after',
-      examples(
-        [
-          'Move to v2 for as long as it stays healthy',
-          "ramp web v2 --steps 5,25,50,100 --interval 5m --check 'error-rate<1%' --check 'p99<500ms' --min-requests 100",
-        ],
-        ['Stop at a quarter until "resume web"', 'ramp web v2 --steps 5:2m,25:pause,100 --from v1 --detach'],
-        ['Follow the ramp again', 'ramp web'],
-      ),
+  withRampFlags(command)
+    .option('--detach', 'return once the ramp has started')
+    .changeFlags()
+    .examples(
+      [
+        'Move to v2 for as long as it stays healthy',
+        "ramp web v2 --steps 5,25,50,100 --interval 5m --check 'error-rate<1%' --check 'p99<500ms' --min-requests 100",
+      ],
+      ['Stop at a quarter until "resume web"', 'ramp web v2 --steps 5:2m,25:pause,100 --from v1 --detach'],
+      ['Follow the ramp again', 'ramp web'],
     )
     .action((service: string, version: string | undefined, options: RampOptions) =>
       version === undefined ? attach(context, service, options) : run(context, service, version, options),
     );
-}
+};

@@ -1,30 +1,23 @@
-import type { Command } from 'commander';
-import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
-import { serviceArgument } from '../input/arguments.ts';
+import type { Register } from '../command.ts';
 import type { ReleaseOptions } from '../release/release.ts';
-import { withChangeFlags } from '../terminal/operation.ts';
 
-export function registerRelease(program: Command, context: Context): void {
-  const command = program
+export const registerRelease: Register = (program, context) => {
+  program
     .command('release')
     .summary('Stop splitting a Service, and hand its routes back')
     .description(
       'Opt the Service out. Its routes point at the plain Service again, with your edits kept, and what was ' +
         'generated is removed after the drain time. The Split and its history go too. "init" opts in again.',
     )
-    .addArgument(serviceArgument())
+    .service()
     .option('--keep-routes', 'leave the routes at their present weights, and the backends that they name')
-    .option('--force', 'go ahead although several versions will then get traffic');
-  withChangeFlags(command)
-    .addHelpText(
-      'after',
-      examples(
-        ['See what the routes would go back to', 'release web --dry-run'],
-        ['Manage the weighted routes by hand from now on', 'release web --keep-routes'],
-      ),
+    .option('--force', 'go ahead although several versions will then get traffic')
+    .changeFlags()
+    .examples(
+      ['See what the routes would go back to', 'release web --dry-run'],
+      ['Manage the weighted routes by hand from now on', 'release web --keep-routes'],
     )
     .action(async (service: string, options: ReleaseOptions) => {
       await (await import('../release/release.ts')).release(context, service, options);
     });
-}
+};

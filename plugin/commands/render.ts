@@ -1,13 +1,12 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { settingOptions } from '../../shared/installation/flags.ts';
-import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
+import type { Register } from '../command.ts';
 import { repeated } from '../input/arguments.ts';
 import type { RenderOptions } from '../render/render.ts';
 
 const SETTINGS_WITHOUT_EFFECT = ['--watch-namespaces', '--drain-time', '--prometheus-url'];
 
-export function registerRender(program: Command, context: Context): void {
+export const registerRender: Register = (program, context) => {
   const command = program
     .command('render')
     .summary('Print the routes that manifests would result in, with no cluster')
@@ -23,14 +22,11 @@ export function registerRender(program: Command, context: Context): void {
     if (!SETTINGS_WITHOUT_EFFECT.includes(option.long ?? '')) command.addOption(option);
   }
   command
-    .addHelpText(
-      'after',
-      examples(
-        ['Review what a change in Git does to the routes', 'render -f manifests/ -n shop'],
-        ['See the route that would be generated for Istio', 'render -f web.yaml --provider istio'],
-      ),
+    .examples(
+      ['Review what a change in Git does to the routes', 'render -f manifests/ -n shop'],
+      ['See the route that would be generated for Istio', 'render -f web.yaml --provider istio'],
     )
     .action(async (options: RenderOptions) => {
       await (await import('../render/render.ts')).render(context, options);
     });
-}
+};

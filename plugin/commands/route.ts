@@ -1,16 +1,15 @@
-import { type Command, Option } from 'commander';
 import { InputError, quoted } from '../../shared/errors.ts';
 import { fingerprint } from '../../shared/model/json.ts';
 import type { Rule } from '../../shared/model/split.ts';
+import type { Register } from '../command.ts';
 import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
-import { once, repeated, serviceArgument } from '../input/arguments.ts';
+import { repeated, singleOption } from '../input/arguments.ts';
 import { type MatchFlags, parseMatch } from '../input/match.ts';
 import { addRule, removeRule } from '../operations/routing.ts';
 import { readSplit } from '../split/read.ts';
 import { versionIn } from '../split/state.ts';
-import { type ChangeFlags, runOperation, withChangeFlags } from '../terminal/operation.ts';
 import { type DataFormat, formatData } from '../terminal/data.ts';
+import { type ChangeFlags, runOperation } from '../terminal/operation.ts';
 import { printable } from '../terminal/style.ts';
 import { table } from '../terminal/table.ts';
 import { describeMatch } from '../view/routing.ts';
@@ -69,35 +68,32 @@ async function route(
   }
 }
 
-export function registerRoute(program: Command, context: Context): void {
+export const registerRoute: Register = (program, context) => {
   const ruleFlags = ['name', 'header', 'cookie', 'query', 'method', 'pathPrefix'];
-  const command = program
+  program
     .command('route')
     .summary('Send matching requests to one version')
     .description(
       'Send the requests that meet every condition to one version, whatever its weight. A condition is NAME=VALUE, matched literally, or NAME~=REGEX, an RE2 pattern for the whole value. With no version, list the rules in match order.',
     )
-    .addArgument(serviceArgument())
+    .service()
     .argument('[version]', 'where matching requests go')
-    .option('--name <name>', "the rule's name; a rule that has it is replaced", once('--name'))
+    .single('--name <name>', "the rule's name; a rule that has it is replaced")
     .option('--header <condition>', 'a request header; may be repeated', repeated)
     .option('--cookie <condition>', 'a cookie; may be given twice', repeated)
     .option('--query <condition>', 'a query parameter; may be repeated', repeated)
-    .option('--method <method>', 'an HTTP method', once('--method'))
-    .option('--path-prefix <path>', 'whole path segments: /api takes /api/x, not /apiary', once('--path-prefix'))
-    .addOption(new Option('--remove <rule>', 'remove this rule').argParser(once('--remove')).conflicts(ruleFlags))
-    .option('--force', 'accept a version that is not ready; the rule is left out until it is');
-  withChangeFlags(command)
-    .addHelpText(
-      'after',
-      examples(
-        ['Let testers reach the API of v2', 'route web v2 --name qa --header x-qa=1 --path-prefix /api'],
-        ['Match by pattern', `route web v2 --name staff --cookie 'team~=dev|ops'`],
-        ['List the rules', 'route web'],
-        ['Remove one', 'route web --remove qa'],
-      ),
+    .single('--method <method>', 'an HTTP method')
+    .single('--path-prefix <path>', 'whole path segments: /api takes /api/x, not /apiary')
+    .addOption(singleOption('--remove <rule>', 'remove this rule').conflicts(ruleFlags))
+    .option('--force', 'accept a version that is not ready; the rule is left out until it is')
+    .changeFlags()
+    .examples(
+      ['Let testers reach the API of v2', 'route web v2 --name qa --header x-qa=1 --path-prefix /api'],
+      ['Match by pattern', `route web v2 --name staff --cookie 'team~=dev|ops'`],
+      ['List the rules', 'route web'],
+      ['Remove one', 'route web --remove qa'],
     )
     .action((service: string, version: string | undefined, options: RouteOptions) =>
       route(context, service, version, options),
     );
-}
+};

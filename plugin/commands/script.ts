@@ -1,8 +1,7 @@
-import type { Command } from 'commander';
 import { InputError } from '../../shared/errors.ts';
 import { isJsonObject, type JsonObject } from '../../shared/model/json.ts';
+import type { Register } from '../command.ts';
 import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
 
 async function readObj(path: string, context: Context): Promise<JsonObject> {
   const [{ readText }, { parseDocuments }] = await Promise.all([
@@ -38,7 +37,7 @@ async function runScript(path: string, input: string, context: Context): Promise
   context.print(JSON.stringify(outcome.value, null, 2));
 }
 
-export function registerScript(program: Command, context: Context): void {
+export const registerScript: Register = (program, context) => {
   program
     .command('script')
     .description('Try out a Lua script for a kind of route that has no provider')
@@ -47,6 +46,6 @@ export function registerScript(program: Command, context: Context): void {
     .description('Run a script as the server would, without a cluster, and print what it returns as JSON.')
     .argument('<file>', 'the Lua script, or - for standard input')
     .requiredOption('-i, --input <file>', "the script's whole obj, as YAML or JSON, or - for standard input")
-    .addHelpText('after', examples(['See what a script makes of a route', 'script run route.lua --input obj.yaml']))
+    .examples(['See what a script makes of a route', 'script run route.lua --input obj.yaml'])
     .action((path: string, { input }: { input: string }) => runScript(path, input, context));
-}
+};

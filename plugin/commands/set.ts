@@ -1,11 +1,9 @@
-import { type Command, Option } from 'commander';
 import { InputError } from '../../shared/errors.ts';
-import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
-import { once, repeated, serviceArgument } from '../input/arguments.ts';
+import type { Register } from '../command.ts';
+import { repeated } from '../input/arguments.ts';
 import { type ArenaFlags, parseArenaShares, parseShares, unwrapped } from '../input/shares.ts';
 import { setWeights, type Share } from '../operations/weights.ts';
-import { type ChangeFlags, runOperation, withChangeFlags } from '../terminal/operation.ts';
+import { type ChangeFlags, runOperation } from '../terminal/operation.ts';
 
 interface SetOptions extends ChangeFlags, ArenaFlags {
   from?: string;
@@ -37,40 +35,35 @@ function sharesOf(service: string, words: string[], options: SetOptions): Share[
   return [...plain, ...arena];
 }
 
-export function registerSet(program: Command, context: Context): void {
-  const command = program
+export const registerSet: Register = (program, context) => {
+  program
     .command('set')
     .aliases(ARENA_NAMES)
     .summary('Give versions their shares of the traffic')
     .description(
       'Give versions their shares of the traffic, and return once the routes are written. Versions that are not named share the rest in proportion; one at 0 stays at 0.',
     )
-    .addArgument(serviceArgument('[service]'))
+    .service('[service]')
     .argument('[weights...]', 'VERSION=PERCENT, to two decimals, or VERSION=+PERCENT to add to its share')
-    .option('--from <version>', 'only this version gives way', once('--from'))
-    .option('--force', 'give more weight even to a version that is not ready');
-  const arena = (flags: string, description: string): Option =>
-    new Option(flags, description).helpGroup("Kubeflow Arena's forms:");
-  withChangeFlags(command)
-    .addOption(arena('--name <service>', 'the Service'))
-    .addOption(arena('-v, --version-weight <pair>', 'VERSION:PERCENT; repeat it for each version').argParser(repeated))
-    .addOption(arena('--servingName <service>', 'the Service'))
-    .addOption(
-      arena('--servingVersions <list>', 'the versions, with commas between').argParser(once('--servingVersions')),
-    )
-    .addOption(arena('--weights <list>', 'their percentages, in the same order').argParser(once('--weights')))
-    .addHelpText(
-      'after',
-      `\nAlso answers to: ${ARENA_NAMES.join(', ')}\n${examples(
-        ['Send a fifth to v2; the others share the rest', 'set web v2=20'],
-        ['Name every share', 'set web v1=70 v2=20 v3=10'],
-        ['Move five points from v1 to v3', 'set web v3=+5 --from v1'],
-        ['See which objects would change', 'set web v2=50 --dry-run'],
-        ['As with Arena', 'traffic-split --name web -v v1:70 -v v2:30'],
-      )}`,
+    .single('--from <version>', 'only this version gives way')
+    .option('--force', 'give more weight even to a version that is not ready')
+    .changeFlags()
+    .optionsGroup("Kubeflow Arena's forms:")
+    .option('--name <service>', 'the Service')
+    .option('-v, --version-weight <pair>', 'VERSION:PERCENT; repeat it for each version', repeated)
+    .option('--servingName <service>', 'the Service')
+    .single('--servingVersions <list>', 'the versions, with commas between')
+    .single('--weights <list>', 'their percentages, in the same order')
+    .addHelpText('after', `\nAlso answers to: ${ARENA_NAMES.join(', ')}`)
+    .examples(
+      ['Send a fifth to v2; the others share the rest', 'set web v2=20'],
+      ['Name every share', 'set web v1=70 v2=20 v3=10'],
+      ['Move five points from v1 to v3', 'set web v3=+5 --from v1'],
+      ['See which objects would change', 'set web v2=50 --dry-run'],
+      ['As with Arena', 'traffic-split --name web -v v1:70 -v v2:30'],
     )
     .action((argument: string | undefined, words: string[], flags: SetOptions) => {
       const service = serviceIn(argument, flags);
       return runOperation(context, service, setWeights(sharesOf(service, words, flags), flags), flags);
     });
-}
+};

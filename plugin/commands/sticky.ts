@@ -1,13 +1,11 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { InputError, quoted } from '../../shared/errors.ts';
 import { parseDuration } from '../../shared/model/duration.ts';
 import type { Sticky } from '../../shared/model/split.ts';
 import { SAME_SITE_VALUES } from '../../shared/model/sticky.ts';
-import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
-import { once, serviceArgument } from '../input/arguments.ts';
+import type { Register } from '../command.ts';
 import { LONGEST_COOKIE_NAME, setSticky } from '../operations/routing.ts';
-import { type ChangeFlags, runOperation, withChangeFlags } from '../terminal/operation.ts';
+import { type ChangeFlags, runOperation } from '../terminal/operation.ts';
 
 interface StickyOptions extends ChangeFlags {
   cookie?: string;
@@ -63,34 +61,31 @@ function fieldsIn({ cookie, ttl, secure, sameSite, domain }: StickyOptions): Par
   };
 }
 
-export function registerSticky(program: Command, context: Context): void {
-  const command = program
+export const registerSticky: Register = (program, context) => {
+  program
     .command('sticky')
     .summary('Keep each client on its version')
     .description(
       'Keep each client on the version that it first reached, with a cookie. A version at 0% lets its clients go. Refused where a provider that carries the split cannot do it.',
     )
-    .addArgument(serviceArgument())
-    .option('--cookie <name>', "the cookie's name (at first: trafficsplit-SERVICE)", once('--cookie'))
+    .service()
+    .single('--cookie <name>', "the cookie's name (at first: trafficsplit-SERVICE)")
     .option('--ttl <duration>', 'how long the cookie lasts (at first 0: until the browser closes)')
     .option('--secure', 'have browsers send the cookie over HTTPS only')
     .option('--no-secure', 'over HTTP too, as at first')
-    .option('--same-site <policy>', "Strict, Lax or None, which needs --secure; '' leaves it out", once('--same-site'))
-    .option('--domain <domain>', "share the cookie with this domain's subdomains; '' leaves it out", once('--domain'))
-    .addOption(new Option('--off', 'let every client go').conflicts(['cookie', 'ttl', 'secure', 'sameSite', 'domain']));
-  withChangeFlags(command)
-    .addHelpText(
-      'after',
-      examples(
-        ['Keep clients for an hour', 'sticky web --ttl 1h'],
-        [
-          'Keep them across subdomains, and inside other sites',
-          'sticky web --domain example.com --secure --same-site None',
-        ],
-        ['Stop', 'sticky web --off'],
-      ),
+    .single('--same-site <policy>', "Strict, Lax or None, which needs --secure; '' leaves it out")
+    .single('--domain <domain>', "share the cookie with this domain's subdomains; '' leaves it out")
+    .addOption(new Option('--off', 'let every client go').conflicts(['cookie', 'ttl', 'secure', 'sameSite', 'domain']))
+    .changeFlags()
+    .examples(
+      ['Keep clients for an hour', 'sticky web --ttl 1h'],
+      [
+        'Keep them across subdomains, and inside other sites',
+        'sticky web --domain example.com --secure --same-site None',
+      ],
+      ['Stop', 'sticky web --off'],
     )
     .action((service: string, flags: StickyOptions) =>
       runOperation(context, service, setSticky(flags.off ? undefined : fieldsIn(flags)), flags),
     );
-}
+};

@@ -1,12 +1,9 @@
-import { type Command, Option } from 'commander';
 import { parseDuration } from '../../shared/model/duration.ts';
-import type { Context } from '../context.ts';
-import { examples } from '../help.ts';
-import { withDryRun } from '../input/dry-run.ts';
+import type { Register } from '../command.ts';
 import type { UninstallOptions } from '../release/uninstall.ts';
 
-export function registerUninstall(program: Command, context: Context): void {
-  const command = program
+export const registerUninstall: Register = (program, context) => {
+  program
     .command('uninstall')
     .summary('Release every Service, and remove the installation')
     .description(
@@ -17,19 +14,16 @@ export function registerUninstall(program: Command, context: Context): void {
     .option('--force', 'go on although a route cannot be handed back')
     .option('--drain-time <duration>', 'wait this long instead of the installed drain time', (text) =>
       parseDuration(text, '--drain-time'),
-    );
-  withDryRun(command, 'change nothing, and show a diff of each route and a list of what would go')
+    )
+    .dryRun('change nothing, and show a diff of each route and a list of what would go')
     .option('--direct', 'has no effect: uninstall always writes the routes itself')
     .option('--reason <text>', 'say why, for the output')
-    .addOption(new Option('-o, --output <format>', 'print a report').choices(['json', 'yaml']))
-    .addHelpText(
-      'after',
-      examples(
-        ['See what would happen', 'uninstall --dry-run'],
-        ['Leave, and keep traffic divided as it is', 'uninstall --keep-routes'],
-      ),
+    .output('print a report')
+    .examples(
+      ['See what would happen', 'uninstall --dry-run'],
+      ['Leave, and keep traffic divided as it is', 'uninstall --keep-routes'],
     )
     .action(async (options: UninstallOptions) => {
       await (await import('../release/uninstall.ts')).uninstall(context, options);
     });
-}
+};

@@ -1,12 +1,11 @@
-import type { Command } from 'commander';
 import { formatDuration } from '../../shared/model/duration.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
 import type { Split } from '../../shared/model/split.ts';
+import type { Register } from '../command.ts';
 import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
-import { examples } from '../help.ts';
-import { repeated, serviceArgument } from '../input/arguments.ts';
+import { repeated } from '../input/arguments.ts';
 import { supersededError } from '../operations/outcome.ts';
 import { requireVersion } from '../operations/versions.ts';
 import { type Goal, lastReached, obstacleTo, parseGoal } from '../split/goals.ts';
@@ -65,24 +64,21 @@ async function wait(context: Context, service: string, goals: Goal[]): Promise<v
   );
 }
 
-export function registerWait(program: Command, context: Context): void {
+export const registerWait: Register = (program, context) => {
   program
     .command('wait')
     .summary('Wait until a version is ready or drained, or a change is applied')
     .description(
       'Wait until every condition holds, for two minutes unless --timeout says otherwise; --timeout 0 checks once. "applied": the routes say what the Split asks for. "ready=VERSION": it can take traffic. "drained=VERSION": no weight, rule, mirror or route has led to it for the drain time.',
     )
-    .addArgument(serviceArgument())
+    .service()
     .option('--for <condition>', 'applied (the default), ready=VERSION or drained=VERSION; may be repeated', repeated)
-    .addHelpText(
-      'after',
-      examples(
-        ['Before the first shift', 'wait web --for=ready=v2 --timeout 5m'],
-        ['Before deleting the old Deployment', 'wait web --for=drained=v1'],
-        ['After applying a Split from Git', 'wait web --for=applied'],
-      ),
+    .examples(
+      ['Before the first shift', 'wait web --for=ready=v2 --timeout 5m'],
+      ['Before deleting the old Deployment', 'wait web --for=drained=v1'],
+      ['After applying a Split from Git', 'wait web --for=applied'],
     )
     .action((service: string, options: { for?: string[] }) =>
       wait(context, service, (options.for ?? ['applied']).map(parseGoal)),
     );
-}
+};

@@ -1,17 +1,21 @@
 /** Would the API server trust the certificate that the server is given? */
-import { certificatesIn, covers, isSignedBy, isValidAt, validityOf } from '../../shared/installation/certificates.ts';
+import {
+  certificatesIn,
+  covers,
+  injectedSecret,
+  isSignedBy,
+  isValidAt,
+  validityOf,
+} from '../../shared/installation/certificates.ts';
 import { SERVER_NAME, SYSTEM_NAMESPACE, TLS_SECRET } from '../../shared/installation/names.ts';
-import type { KubeObject } from '../../shared/kube/objects.ts';
+import type { Secret, WebhookConfiguration } from '../../shared/kube/objects.ts';
+import { bareHost } from '../../shared/kube/proxy.ts';
 import { MUTATING_WEBHOOKS, SECRETS } from '../../shared/kube/resources.ts';
 import { failed, ok, type Verdict, warning } from './check.ts';
 import { type Place, SEE_SERVER } from './installation.ts';
 
 /** Renewal comes long before this, so it has been failing. */
 const LAST_WEEK_MS = 7 * 86_400_000;
-
-export interface WebhookConfiguration extends KubeObject {
-  webhooks?: { clientConfig: { url?: string; caBundle?: string } }[];
-}
 
 export function readWebhooks({ client, signal }: Place): Promise<WebhookConfiguration | undefined> {
   return client.get<WebhookConfiguration>({ resource: MUTATING_WEBHOOKS, name: SERVER_NAME }, { signal });
@@ -21,23 +25,28 @@ function decoded(base64 = ''): ReturnType<typeof certificatesIn> {
   return certificatesIn(Buffer.from(base64, 'base64').toString());
 }
 
+function hostCalled({ webhooks }: WebhookConfiguration): string {
+  const url = webhooks?.[0]?.clientConfig.url;
+  return url ? bareHost(new URL(url)) : `${SERVER_NAME}.${SYSTEM_NAMESPACE}.svc`;
+}
+
 export async function judgeCertificate(
   place: Place,
-  { metadata, webhooks = [] }: WebhookConfiguration,
+  configuration: WebhookConfiguration,
   now: number,
 ): Promise<Verdict> {
-  const injected = metadata.annotations?.['cert-manager.io/inject-ca-from']?.split('/')[1];
+  const injected = injectedSecret(configuration);
   const name = injected ?? TLS_SECRET;
   const remedy = injected
     ? `See "kubectl describe certificate -n ${SYSTEM_NAMESPACE} ${name}", and that cert-manager's cainjector runs.`
     : `A running server mends this by itself. ${SEE_SERVER}`;
-  const bundles = webhooks.map(({ clientConfig }) =>
+  const bundles = (configuration.webhooks ?? []).map(({ clientConfig }) =>
     decoded(clientConfig.caBundle).filter((one) => isValidAt(one, now)),
   );
   if (bundles.some((bundle) => bundle.length === 0)) return failed("The webhook's caBundle holds no valid CA.", remedy);
 
   const address = { resource: SECRETS, namespace: SYSTEM_NAMESPACE, name };
-  const secret = await place.client.get<KubeObject & { data?: Record<string, string> }>(address, {
+  const secret = await place.client.get<Secret>(address, {
     signal: place.signal,
   });
   const chain = decoded(secret?.data?.['tls.crt']);
@@ -49,8 +58,7 @@ export async function judgeCertificate(
   if (!bundles.every((bundle) => bundle.some((authority) => chain.some((one) => isSignedBy(one, authority))))) {
     return failed("The certificate is not signed by a CA in the webhook's caBundle.", remedy);
   }
-  const url = webhooks[0]?.clientConfig.url;
-  const host = url ? new URL(url).hostname.replace(/^\[|\]$/g, '') : `${SERVER_NAME}.${SYSTEM_NAMESPACE}.svc`;
+  const host = hostCalled(configuration);
   if (!covers(serving, [host])) return failed(`The certificate does not cover ${host}.`, remedy);
   const isOverdue = notAfter - now < Math.min(LAST_WEEK_MS, (notAfter - notBefore) / 10);
   return isOverdue ? warning(`The certificate expires on ${until}.`, remedy) : ok(`Trusted, and valid until ${until}.`);

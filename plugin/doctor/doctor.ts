@@ -1,5 +1,6 @@
 /** Runs every check that the user's rights allow. Writes nothing: the webhook's probe is a dry run. */
 import { InputError } from '../../shared/errors.ts';
+import { PROGRAM_NAME } from '../../shared/installation/names.ts';
 import { readSettings } from '../../shared/installation/settings.ts';
 import { discover, discoverEach } from '../../shared/kube/discovery.ts';
 import { isKind, type Resource } from '../../shared/kube/objects.ts';
@@ -14,7 +15,6 @@ import type { Deployment } from '../../shared/workloads/deployment.ts';
 import { versionsOf } from '../../shared/workloads/versions.ts';
 import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
-import { PROGRAM_NAME } from '../help.ts';
 import { withOwnLabels } from '../init/labelling.ts';
 import { ifAllowed, listSplits, requireNamespace, requireService } from '../split/read.ts';
 import { findingsAdded, isObserved } from '../split/state.ts';

@@ -1,14 +1,13 @@
 /** Is the server installed, running and reachable? */
-import { EXCLUDED_NAMESPACES, SERVER_NAME, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
+import { EXCLUDED_NAMESPACES, PROGRAM_NAME, SERVER_NAME, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
 import { ApiError, hasStatus } from '../../shared/kube/api.ts';
-import { apiVersionOf, type KubeObject } from '../../shared/kube/objects.ts';
+import { apiVersionOf, type KubeObject, type Lease } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS, LEASES } from '../../shared/kube/resources.ts';
 import { JOURNAL_ANNOTATION } from '../../shared/model/labels.ts';
 import { labelOf } from '../../shared/model/selectors.ts';
 import type { Settings } from '../../shared/model/settings.ts';
 import { SPLITS } from '../../shared/model/split.ts';
 import { type Deployment, podLabelsOf } from '../../shared/workloads/deployment.ts';
-import { PROGRAM_NAME } from '../help.ts';
 import { ifAllowed, type Subject } from '../split/read.ts';
 import { failed, ok, skipped, type Verdict, warning } from './check.ts';
 
@@ -16,12 +15,9 @@ export type Place = Omit<Subject, 'name'>;
 
 export const REINSTALL = `Run "${PROGRAM_NAME} install" again, or the Helm upgrade.`;
 export const SEE_SERVER = `See "kubectl logs -n ${SYSTEM_NAMESPACE} deployment/${SERVER_NAME}", or the log of the server that you run yourself.`;
-const MEANWHILE = 'Meanwhile --direct shifts traffic.';
 const PROBE_NAME = 'trafficsplit-doctor-probe';
-/** Between this machine's clock and the server's. */
+/** Between the local clock and the server's. */
 const SKEW_MS = 15_000;
-
-type Lease = KubeObject<{ holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number }>;
 
 export function readLease({ client, signal }: Place): Promise<Lease | undefined> {
   return client.get<Lease>({ resource: LEASES, namespace: SYSTEM_NAMESPACE, name: SERVER_NAME }, { signal });
@@ -45,19 +41,20 @@ export async function judgeController(place: Place, now: number): Promise<Verdic
     readLease(place),
     ifAllowed(place.client.get<Deployment>(address, { signal: place.signal })),
   ]);
-  const { holderIdentity, renewTime = '', leaseDurationSeconds = 0 } = lease?.spec ?? {};
   const [ready, wanted] = [server?.status?.readyReplicas ?? 0, server?.spec?.replicas ?? 0];
   const pods = server ? ` ${ready} of ${wanted} server pods are ready.` : '';
-  const silentMs = now - Date.parse(renewTime);
-  if (!holderIdentity) return failed(`No controller is running.${pods}`, `${SEE_SERVER} ${MEANWHILE}`);
-  if (silentMs > leaseDurationSeconds * 1000 + SKEW_MS) {
-    return failed(
-      `The controller was last heard of ${Math.round(silentMs / 1000)}s ago.${pods}`,
-      `${SEE_SERVER} ${MEANWHILE}`,
-    );
-  }
-  const message = `${holderIdentity} leads.${pods}`;
+  const fault = leaderFault(lease, now);
+  if (fault) return failed(fault + pods, `${SEE_SERVER} Meanwhile --direct shifts traffic.`);
+  const message = `${lease?.spec?.holderIdentity} leads.${pods}`;
   return ready < wanted ? warning(message, `See "kubectl describe pods -n ${SYSTEM_NAMESPACE}".`) : ok(message);
+}
+
+function leaderFault(lease: Lease | undefined, now: number): string | undefined {
+  const { holderIdentity, renewTime = '', leaseDurationSeconds = 0 } = lease?.spec ?? {};
+  const silentMs = now - Date.parse(renewTime);
+  if (!holderIdentity) return 'No controller is running.';
+  const hasLapsed = silentMs > leaseDurationSeconds * 1000 + SKEW_MS;
+  return hasLapsed ? `The controller was last heard of ${Math.round(silentMs / 1000)}s ago.` : undefined;
 }
 
 /** Has no pods, and would pass the strictest Pod Security level. */

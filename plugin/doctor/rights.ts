@@ -1,9 +1,10 @@
 /** May the user and the server do what they have to, in this namespace? */
+import type { V1ClusterRole } from '@kubernetes/client-node';
 import { installedObjects } from '../../manifests/objects.ts';
 import { CONTROLLER_ROLE } from '../../manifests/rbac.ts';
 import { DEFAULT_VALUES } from '../../manifests/values.ts';
 import { SERVER_NAME, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
-import { isKind, type KubeObject, type Resource } from '../../shared/kube/objects.ts';
+import { isKind, type Resource, type Typed } from '../../shared/kube/objects.ts';
 import { CLUSTER_ROLES, SERVICES } from '../../shared/kube/resources.ts';
 import { SPLITS } from '../../shared/model/split.ts';
 import { PROVIDERS } from '../../shared/providers/registry.ts';
@@ -69,12 +70,11 @@ export async function judgeUsersRights(place: Place, served: Resource[]): Promis
 }
 
 export async function judgeServersRights(place: Place, served: Resource[]): Promise<Verdict> {
-  type Role = KubeObject & { rules?: { apiGroups: string[]; resources: string[]; verbs: string[] }[] };
-  const role: Role | undefined = installedObjects(DEFAULT_VALUES).find(
+  const role: Typed<V1ClusterRole> | undefined = installedObjects(DEFAULT_VALUES).find(
     (object) => isKind(object, CLUSTER_ROLES) && object.metadata.name === CONTROLLER_ROLE,
   );
   const needed = (role?.rules ?? [])
-    .flatMap(({ apiGroups: [group = ''], resources, verbs }) =>
+    .flatMap(({ apiGroups: [group = ''] = [], resources = [], verbs }) =>
       resources.flatMap((plural) => verbs.map((verb) => ({ verb, group, plural }))),
     )
     .filter(({ verb }) => SAMPLED_VERBS.includes(verb))

@@ -1,16 +1,18 @@
 /** What is wrong around one Service. Everything here is judged from objects that were read already. */
+import { PROGRAM_NAME } from '../../shared/installation/names.ts';
 import { sameJson } from '../../shared/model/json.ts';
+import { ENABLED_ANNOTATION } from '../../shared/model/labels.ts';
 import { describe } from '../../shared/model/ownership.ts';
 import { labelOf, selectorMatches } from '../../shared/model/selectors.ts';
 import { exclusionOf } from '../../shared/model/services.ts';
 import type { Snapshot } from '../../shared/model/snapshot.ts';
-import { carriesSplit, type Finding, type Split } from '../../shared/model/split.ts';
+import { carriesSplit, type Finding, type FindingReason, type Split } from '../../shared/model/split.ts';
 import { providerOfRoute } from '../../shared/providers/registry.ts';
 import type { Preview } from '../../shared/reconcile/preview.ts';
 import { type Deployment, liveDeployments, podLabelsOf } from '../../shared/workloads/deployment.ts';
 import { isOptedIn } from '../../shared/workloads/versions.ts';
-import { PROGRAM_NAME } from '../help.ts';
 import { suggestedFlags } from '../init/labelling.ts';
+import { patched } from '../split/simulation.ts';
 import { isObserved } from '../split/state.ts';
 import { type Check, failed, ok, type Verdict, warning } from './check.ts';
 import { SEE_SERVER } from './installation.ts';
@@ -20,7 +22,7 @@ const UNREADY = (name: string): string =>
   `See why with "kubectl describe deployment", or move its share with ${run(`set ${name} VERSION=0`)}.`;
 
 /** By a finding's reason: the check that it belongs to, and the remedy. */
-const TOPICS: Record<string, [check: string, remedy: (service: string) => string]> = {
+const TOPICS: Partial<Record<FindingReason, [check: string, remedy: (service: string) => string]>> = {
   StrayPods: [
     'stray-pods',
     (name) =>
@@ -94,9 +96,10 @@ export function judgeLabels(snapshot: Snapshot): Verdict[] {
   const { versionLabel } = settings;
   const exclusion = service && exclusionOf(service, versionLabel);
   if (exclusion) {
-    const remedy = /annotated/.test(exclusion)
-      ? `Opt in with ${run(`init ${name}`)}.`
-      : 'Use a Service that selects the pods of every version.';
+    const optedIn = patched(service, { metadata: { annotations: { [ENABLED_ANNOTATION]: 'true' } } });
+    const remedy = exclusionOf(optedIn, versionLabel)
+      ? 'Use a Service that selects the pods of every version.'
+      : `Opt in with ${run(`init ${name}`)}.`;
     return [failed(`The Service is not split, because ${exclusion}.`, remedy)];
   }
   const all = liveDeployments(snapshot);

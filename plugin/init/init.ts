@@ -1,7 +1,7 @@
 /** Opts a running Service in: shows what is to come, writes the labels, and sees the adoption through. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../../shared/errors.ts';
-import { EXCLUDED_NAMESPACES } from '../../shared/installation/names.ts';
+import { EXCLUDED_NAMESPACES, PROGRAM_NAME } from '../../shared/installation/names.ts';
 import { hasStatus } from '../../shared/kube/api.ts';
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import { withSpec } from '../../shared/model/journal.ts';
@@ -15,15 +15,14 @@ import type { Deployment } from '../../shared/workloads/deployment.ts';
 import { straysOf, versionsOf } from '../../shared/workloads/versions.ts';
 import type { Context } from '../context.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
-import { PROGRAM_NAME } from '../help.ts';
 import { selfReport } from '../operations/author.ts';
 import { requireRevision } from '../operations/draft.ts';
 import { absenceOf, requireService, type Subject } from '../split/read.ts';
 import { isObserved, routingFault, versionIn } from '../split/state.ts';
 import { watchUntil } from '../split/watch.ts';
-import type { ChangeFlags } from '../terminal/operation.ts';
 import { formatData, withoutManagedFields } from '../terminal/data.ts';
 import { directForm } from '../terminal/hint.ts';
+import type { ChangeFlags } from '../terminal/operation.ts';
 import { summaryLines } from '../terminal/split.ts';
 import { viewOf } from '../view/split.ts';
 import { announce } from './announce.ts';

@@ -1,5 +1,5 @@
 /** Parsers for commander. Each throws an `InputError`. */
-import { Argument, Option } from 'commander';
+import { Option } from 'commander';
 import { InputError, quoted } from '../../shared/errors.ts';
 
 const KIND_PREFIX = /^(?:svc|services?|splits?(?:\.trafficsplit\.dev)?)\//i;
@@ -9,11 +9,6 @@ export function serviceName(text: string): string {
   const name = text.replace(KIND_PREFIX, '');
   if (name.includes('=')) throw new InputError(`name the Service first, before ${quoted(text)}`);
   return name;
-}
-
-/** `form` is `<service>` or `[service]`. Completion knows the argument by that name. */
-export function serviceArgument(form = '<service>'): Argument {
-  return new Argument(form, 'the Service whose traffic is split').argParser(serviceName);
 }
 
 export function revisionOption(flags: string, description: string): Option {
@@ -28,10 +23,12 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-/** For an option whose second value would otherwise replace the first unnoticed. */
-export function once(flag: string): (value: string, earlier?: string) => string {
-  return (value, earlier) => {
-    if (earlier !== undefined) throw new InputError(`${flag} may be given only once`);
+export function singleOption(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  // Commander would take --no-data-limit for the opposite of a --data-limit.
+  option.negate = false;
+  return option.argParser((value, earlier?: string) => {
+    if (earlier !== undefined) throw new InputError(`${option.long} may be given only once`);
     return value;
-  };
+  });
 }

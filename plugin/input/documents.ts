@@ -90,19 +90,22 @@ class Reader {
     return value;
   }
 
+  #key(key: ParsedNode, path: Path): string {
+    const value = this.#value(key, isScalar(key) ? [] : path);
+    const name = isScalar(key) ? key.source : value;
+    if (typeof name === 'string') return name;
+    throw this.fault(key.range[0], 'a key must be plain text. If this is a template, render it first.');
+  }
+
   #map(node: YAMLMap.Parsed, path: Path): JsonObject {
-    const merged: [string, unknown][] = [];
+    let merged: [string, unknown][] = [];
     const own = new Map<string, unknown>();
     for (const { key, value } of node.items) {
-      const name = isScalar(key) ? key.source : this.#value(key, path);
-      if (typeof name !== 'string') {
-        throw this.fault(key.range[0], 'a key must be plain text. If this is a template, render it first.');
-      }
-      if (isScalar(key)) this.#value(key, []);
+      const name = this.#key(key, path);
       if (name === '<<' && isScalar(key) && key.type === 'PLAIN') {
         const maps = (isSeq(value) ? value.items : [value]).map((item) => this.#value(item, path)).flat();
         if (!maps.every(isJsonObject)) throw this.fault(key.range[0], '<< can only merge maps.');
-        for (const entry of maps.toReversed().flatMap((map) => Object.entries(map))) merged.push(entry);
+        merged = merged.concat(maps.toReversed().flatMap((map) => Object.entries(map)));
         continue;
       }
       const member = this.#value(value, [...path, name]);

@@ -2,7 +2,7 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { decodeText } from '../../shared/encoding.ts';
+import { legacyHookDecode as decodeText } from '@exodus/bytes/encoding-lite.js';
 import { InputError, messageOf } from '../../shared/errors.ts';
 
 export type ByteStream = AsyncIterable<Uint8Array | string>;

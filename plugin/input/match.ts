@@ -13,18 +13,23 @@ export interface MatchFlags {
 const NAME = /^[\w!#$%&'*+.^`|~-]{1,128}$/;
 const PATH = /^(?=\/)(?:\/[\w.~!$&'()*+,;=:@%-]+)*\/?$/;
 
+function valueFault(flag: string, value: string, isRegex: boolean): string | undefined {
+  if (value.length > LIMITS.valueLength) return `the value is over ${LIMITS.valueLength} characters long`;
+  if (/\p{Cc}/u.test(value)) return 'the value holds a control character';
+  if (isRegex) return undefined;
+  if (flag === '--cookie' && value.includes(';')) return 'a cookie cannot hold ";". Give --cookie for each.';
+  return flag === '--header' && value !== value.trim() ? 'a header never begins or ends with a space' : undefined;
+}
+
 function conditionOf(flag: string, text: string): Condition {
   const refusal = (why: string): InputError => new InputError(`${flag} ${quoted(text)}: ${why}`);
   const [match, name = '', tilde, value = ''] = /^([^=]*?)(~?)=(.*)$/s.exec(text) ?? [];
   if (match === undefined) throw refusal('write NAME=VALUE, or NAME~=REGEX');
   if (!NAME.test(name)) throw refusal('the name may hold only letters, digits and signs such as - _ and .');
   if (value === '') throw refusal(`the value is empty. For any value at all, write '${name}~=.+'`);
-  if (value.length > LIMITS.valueLength) throw refusal(`the value is over ${LIMITS.valueLength} characters long`);
-  if (/\p{Cc}/u.test(value)) throw refusal('the value holds a control character');
-  if (tilde) return { name, regex: value };
-  if (flag === '--cookie' && value.includes(';')) throw refusal('a cookie cannot hold ";". Give --cookie for each.');
-  if (flag === '--header' && value !== value.trim()) throw refusal('a header never begins or ends with a space');
-  return { name, value };
+  const fault = valueFault(flag, value, tilde === '~');
+  if (fault) throw refusal(fault);
+  return tilde ? { name, regex: value } : { name, value };
 }
 
 function conditionsOf(flag: string, texts: string[] | undefined, limit: number): Condition[] | undefined {

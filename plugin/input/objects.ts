@@ -22,6 +22,10 @@ function isTextMap(value: unknown): boolean {
   );
 }
 
+function hasGeneratedName(metadata: unknown): boolean {
+  return isJsonObject(metadata) && metadata.name === undefined && isText(metadata.generateName);
+}
+
 function checkMetadata(metadata: unknown, kind: string, source: string): void {
   if (!isJsonObject(metadata) || !isText(metadata.name)) {
     throw new InputError(`${source}: this ${kind} needs metadata.name.`);
@@ -36,7 +40,8 @@ function checkMetadata(metadata: unknown, kind: string, source: string): void {
   }
 }
 
-function itemsOf(items: unknown[], source: string, defaults: object = {}): InputObject[] {
+function itemsOf(items: unknown, source: string, defaults: object = {}): InputObject[] {
+  if (!Array.isArray(items)) throw new InputError(`${source}: the items of a List must be a list.`);
   return items.flatMap((item, index) =>
     objectsIn({ value: isJsonObject(item) ? { ...defaults, ...item } : item, source: `${source} (item ${index + 1})` }),
   );
@@ -50,15 +55,12 @@ export function objectsIn({ value, source }: InputDocument): InputObject[] {
   }
   const { apiVersion, kind, metadata, items } = value;
   if (kind === 'List' || (kind.endsWith('List') && items !== undefined)) {
-    if (items != null && !Array.isArray(items))
-      throw new InputError(`${source}: the items of a ${kind} must be a list.`);
     // The API server leaves the kind off the items of a typed list.
     return itemsOf(items ?? [], source, { apiVersion, kind: kind.slice(0, -'List'.length) });
   }
   // Neither is ever stored under a name that another object could refer to.
   if (apiVersion.startsWith('kustomize.config.k8s.io/')) return [];
-  if (isJsonObject(metadata) && metadata.name === undefined && isText(metadata.generateName)) return [];
-
+  if (hasGeneratedName(metadata)) return [];
   checkMetadata(metadata, kind, source);
   return [{ object: value as unknown as KubeObject, source }];
 }

@@ -22,20 +22,18 @@ export function plainValue(text: string): Plain {
 }
 
 const TEXT_MAPS = new Set<unknown>(['labels', 'annotations', 'matchLabels', 'selector']);
-/** Where a Split, or a script's input, names a version. */
-const VERSION_HOLDERS = new Set<unknown>(['weights', 'rules', 'mirror', 'versions']);
+/** Keys that name a version or an object, each with the maps and lists that it does so in. */
+const NAMING_KEYS = new Map<unknown, unknown[]>([
+  ['version', ['weights', 'rules', 'mirror', 'versions']],
+  ['name', ['versions', 'subsets', 'metadata']],
+  ['namespace', ['metadata']],
+]);
 
 function needsText(path: Path): boolean {
   const [key, parent, grandparent] = [path.at(-1), path.at(-2), path.at(-3)];
   if (typeof key === 'number') return parent === 'values' && path.at(-4) === 'matchExpressions';
   const holder = typeof parent === 'number' ? grandparent : parent;
-  return (
-    TEXT_MAPS.has(parent) ||
-    key === 'subset' ||
-    (key === 'version' && VERSION_HOLDERS.has(holder)) ||
-    (key === 'name' && (holder === 'versions' || holder === 'subsets' || holder === 'metadata')) ||
-    (key === 'namespace' && holder === 'metadata')
-  );
+  return TEXT_MAPS.has(parent) || key === 'subset' || NAMING_KEYS.get(key)?.includes(holder) === true;
 }
 
 /** Why `text` needs quotes at this place; undefined if it does not. */

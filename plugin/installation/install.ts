@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { V1CustomResourceDefinitionStatus } from '@kubernetes/client-node';
 import { addressOfInstalled, installedAddresses } from '../../manifests/inventory.ts';
 import { crdOnlyObjects, installedObjects } from '../../manifests/objects.ts';
 import { DEFAULT_VALUES, PLACEHOLDER_IMAGE, type Values } from '../../manifests/values.ts';
@@ -7,7 +8,7 @@ import { InputError, messageOf } from '../../shared/errors.ts';
 import { NOTIFY_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
 import { flagOf, SETTING_FIELDS, settingsIn } from '../../shared/installation/settings.ts';
 import { type Address, hasStatus, type KubeApi } from '../../shared/kube/api.ts';
-import { isKind, isTerminating, type KubeObject } from '../../shared/kube/objects.ts';
+import { isKind, isTerminating, type KubeObject, type Secret } from '../../shared/kube/objects.ts';
 import { CRDS, NAMESPACES, SECRETS } from '../../shared/kube/resources.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import { ENABLED_ANNOTATION } from '../../shared/model/labels.ts';
@@ -136,7 +137,7 @@ async function warnOfNewcomers(context: Context, before: Values | undefined, aft
 /** The Secret may be an operator's own, so it is read and written only when a flag is about it. */
 async function notificationsInForce(api: KubeApi, chosen: Partial<Values>): Promise<Partial<Values>> {
   if (!chosen.notifyUrl && !chosen.notifyFormat) return {};
-  const secret = await api.get<KubeObject & { data?: Record<string, string> }>(NOTIFY_ADDRESS);
+  const secret = await api.get<Secret>(NOTIFY_ADDRESS);
   const [notifyUrl, format] = ['url', 'format'].map((key) =>
     Buffer.from(secret?.data?.[key] ?? '', 'base64').toString(),
   );
@@ -211,9 +212,9 @@ async function rehearse(api: KubeApi, object: KubeObject): Promise<string> {
 }
 
 async function untilEstablished(api: KubeApi, signal: AbortSignal): Promise<void> {
-  type Definition = KubeObject<unknown, { conditions?: { type: string; status: string; message?: string }[] | null }>;
   for (;;) {
-    const conditions = (await api.get<Definition>(CRD_ADDRESS))?.status?.conditions ?? [];
+    const conditions =
+      (await api.get<KubeObject<unknown, V1CustomResourceDefinitionStatus>>(CRD_ADDRESS))?.status?.conditions ?? [];
     if (conditions.some(({ type, status }) => type === 'Established' && status === 'True')) return;
     const refusal = conditions.find(({ type, status }) => type === 'NamesAccepted' && status === 'False');
     if (refusal) throw new Error(`the API server does not serve ${CRD_ADDRESS.name}: ${refusal.message}`);

@@ -1,3 +1,4 @@
+import type { V1SelfSubjectReview } from '@kubernetes/client-node';
 import { ApiError, hasStatus } from '../../shared/kube/api.ts';
 import { readJournal } from '../../shared/model/journal.ts';
 import { JOURNAL_ANNOTATION } from '../../shared/model/labels.ts';
@@ -5,16 +6,12 @@ import { type Author, SPLITS, type Split } from '../../shared/model/split.ts';
 import type { Subject } from '../split/read.ts';
 import { isRecorded } from '../split/state.ts';
 
-interface SelfSubjectReview {
-  status?: { userInfo?: { username?: string } };
-}
-
 /** Who we are, for a write that admission may not see. */
 export async function selfReport({ client, signal }: Subject): Promise<Author> {
   const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
   try {
     const request = { method: 'POST', body, repeatable: true, signal } as const;
-    const review = await client.request<SelfSubjectReview>(`/apis/${body.apiVersion}/selfsubjectreviews`, request);
+    const review = await client.request<V1SelfSubjectReview>(`/apis/${body.apiVersion}/selfsubjectreviews`, request);
     return { user: review.status?.userInfo?.username ?? client.user, selfReported: true };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;

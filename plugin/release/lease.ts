@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SERVER_NAME, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
 import type { KubeApi } from '../../shared/kube/api.ts';
-import type { KubeObject } from '../../shared/kube/objects.ts';
+import type { Lease } from '../../shared/kube/objects.ts';
 import { LEASES } from '../../shared/kube/resources.ts';
 
 const ADDRESS = { resource: LEASES, namespace: SYSTEM_NAMESPACE, name: SERVER_NAME };
@@ -13,7 +13,7 @@ const NOTICE_MS = 3000;
 
 /** Holds the controllers' Lease, if there is one, for as long as `work` runs. */
 export async function holdingLease<T>(api: KubeApi, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-  const lease = await api.get<KubeObject<{ holderIdentity?: string }>>(ADDRESS, { signal });
+  const lease = await api.get<Lease>(ADDRESS, { signal });
   if (!lease) return work();
   const renew = (): Promise<unknown> => {
     const renewTime = new Date().toISOString().replace('Z', '000Z');

@@ -1,5 +1,6 @@
 /** Opts one Service out. The annotation is the order; `plan` carries it out, in the controller or here. */
 import { InputError } from '../../shared/errors.ts';
+import { PROGRAM_NAME } from '../../shared/installation/names.ts';
 import { within } from '../../shared/kube/backoff.ts';
 import { SERVICES } from '../../shared/kube/resources.ts';
 import { formatDuration } from '../../shared/model/duration.ts';
@@ -10,7 +11,6 @@ import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import { LiveSource } from '../../shared/reconcile/live.ts';
 import { preview } from '../../shared/reconcile/preview.ts';
 import { type Context, LONGEST_TIMER_MS } from '../context.ts';
-import { PROGRAM_NAME } from '../help.ts';
 import { requireRevision } from '../operations/draft.ts';
 import { isHidden } from '../operations/planner.ts';
 import { findSplit, ifAllowed, requireService, type Subject } from '../split/read.ts';
@@ -18,10 +18,10 @@ import { patched } from '../split/simulation.ts';
 import { versionsOf } from '../split/state.ts';
 import { whyHidden, whyUnread } from '../split/unreadable.ts';
 import { watchUntil } from '../split/watch.ts';
-import type { ChangeFlags } from '../terminal/operation.ts';
 import { formatData } from '../terminal/data.ts';
 import { printDryRun } from '../terminal/diff.ts';
 import { directForm } from '../terminal/hint.ts';
+import type { ChangeFlags } from '../terminal/operation.ts';
 import { marksIn, mixingNotice, runningVersions } from './marks.ts';
 
 export interface ReleaseOptions extends ChangeFlags {

@@ -17,22 +17,20 @@ function unreadiness(split: Split, name: string): string | undefined {
   const version = versionIn(split, name);
   if (version?.state === 'Ready') return undefined;
   if (version) return `${name} is ${version.state.toLowerCase()} (${version.ready}/${version.replicas} pods ready)`;
-  return `there is no version ${name}. The versions: ${
-    versionsOf(split)
-      .map((each) => each.name)
-      .join(', ') || 'none'
-  }.`;
+  const names = versionsOf(split).map((each) => each.name);
+  return `there is no version ${name}. The versions: ${names.join(', ') || 'none'}.`;
 }
 
 function wayTo(split: Split, name: string): string | undefined {
   const { rules = [], mirror } = split.spec;
-  const { weight = 0, effectiveWeight = 0 } = versionIn(split, name) ?? {};
+  const { weight, effectiveWeight } = versionIn(split, name) ?? { weight: 0, effectiveWeight: 0 };
   if (effectiveWeight > 0) return `${name} still gets traffic: ${formatWeights(effectiveWeights(split))}`;
   if (weight > 0) return `${name} still has weight, and gets its traffic back once it is ready`;
   const rule = rules.find(({ version }) => version === name);
   if (rule) return `the rule ${rule.name} still leads to ${name}`;
   if (mirror?.version === name) return `requests are still mirrored to ${name}`;
-  const route = split.status?.routes?.find(({ role, pins }) => role === 'bypass' || pins?.includes(name));
+  const { routes = [] } = split.status ?? {};
+  const route = routes.find(({ role, pins }) => role === 'bypass' || pins?.includes(name));
   if (route) return `${route.kind}/${route.name} still reaches ${name}, whatever the weights say`;
   return routingFault(split);
 }

@@ -1,5 +1,6 @@
 /** Reading Splits, and saying why one is not there. */
 import { InputError, quoted } from '../../shared/errors.ts';
+import { PROGRAM_NAME } from '../../shared/installation/names.ts';
 import { readSettings } from '../../shared/installation/settings.ts';
 import { type Address, type CallOptions, hasStatus } from '../../shared/kube/api.ts';
 import type { KubeClient } from '../../shared/kube/connect.ts';
@@ -7,7 +8,6 @@ import { NAMESPACES, SERVICES } from '../../shared/kube/resources.ts';
 import { SERVICE_LABEL } from '../../shared/model/labels.ts';
 import { exclusionOf, type Service } from '../../shared/model/services.ts';
 import { type Split, SPLITS } from '../../shared/model/split.ts';
-import { PROGRAM_NAME } from '../help.ts';
 
 const MOST_NAMES = 30;
 

@@ -1,7 +1,7 @@
 import { ConnectionError, hasStatus } from '../../shared/kube/api.ts';
 import { backoffMs, pause } from '../../shared/kube/backoff.ts';
-import { SPLITS, type Split } from '../../shared/model/split.ts';
-import { findSplit, type Subject } from './read.ts';
+import { type Split, SPLITS } from '../../shared/model/split.ts';
+import { findSplit, ifAllowed, type Subject } from './read.ts';
 
 export interface WatchOptions {
   /** The reply to a write just made. Watching from there saves a round trip, which `Informer` would spend on a list. */
@@ -14,6 +14,16 @@ function isPassing(error: unknown): boolean {
   return error instanceof ConnectionError || hasStatus(error, 410, 429, 500, 502, 503, 504);
 }
 
+async function watchOnce(subject: Subject, see: (split: Split | undefined) => void, from?: Split): Promise<void> {
+  const { client, namespace, name, signal } = subject;
+  see(from ?? (await findSplit(subject)));
+  const scope = { namespace, fieldSelector: `metadata.name=${name}`, resourceVersion: from?.metadata.resourceVersion };
+  const watching = client.watch<Split>(SPLITS, { ...scope, signal }, ({ type, object }) => {
+    if (type !== 'BOOKMARK') see(type === 'DELETED' ? undefined : object);
+  });
+  await ifAllowed(watching);
+}
+
 /**
  * Resolves to the first state of the Split (undefined: there is none) that `isDone` accepts.
  * Outlasts a restart of the API server, and polls for a user who may not watch.
@@ -23,7 +33,6 @@ export async function watchUntil(
   isDone: (split: Split | undefined) => boolean,
   { written, forMs }: WatchOptions = {},
 ): Promise<Split | undefined> {
-  const { client, namespace, name } = subject;
   const finished = new AbortController();
   const { signal } = finished;
   const finish = (): void => finished.abort();
@@ -38,21 +47,10 @@ export async function watchUntil(
   const timer = forMs === undefined ? undefined : setTimeout(finish, forMs);
   try {
     for (let round = 1; !signal.aborted; round++) {
-      const from = round === 1 ? written : undefined;
-      let isWatching = false;
-      try {
-        see(from ?? (await findSplit({ ...subject, signal })));
-        if (signal.aborted) break;
-        isWatching = true;
-        const { resourceVersion } = from?.metadata ?? {};
-        const scope = { namespace, fieldSelector: `metadata.name=${name}`, resourceVersion, signal };
-        await client.watch<Split>(SPLITS, scope, ({ type, object }) => {
-          if (type !== 'BOOKMARK') see(type === 'DELETED' ? undefined : object);
-        });
-      } catch (error) {
-        if (!signal.aborted && !isPassing(error) && !(isWatching && hasStatus(error, 403))) throw error;
-      }
-      if (!signal.aborted) await pause(backoffMs(round, 50, 500), signal);
+      await watchOnce({ ...subject, signal }, see, round === 1 ? written : undefined).catch((error: unknown) => {
+        if (!signal.aborted && !isPassing(error)) throw error;
+      });
+      await pause(backoffMs(round, 50, 500), signal);
     }
   } finally {
     clearTimeout(timer);

@@ -1,6 +1,6 @@
 /** The command line that finishes a change which no controller has answered. */
+import { PROGRAM_NAME } from '../../shared/installation/names.ts';
 import type { Context } from '../context.ts';
-import { PROGRAM_NAME } from '../help.ts';
 
 const SPENT_FLAGS = ['--if-revision', '--timeout'];
 

@@ -1,10 +1,7 @@
 /** An operation, run from the command line. */
-import { type Command, Option } from 'commander';
 import { Context } from '../context.ts';
-import { revisionOption } from '../input/arguments.ts';
-import { withDryRun } from '../input/dry-run.ts';
 import { applyOperation } from '../operations/apply.ts';
-import type { Caller, Operation, ChangeOptions } from '../operations/operation.ts';
+import type { Caller, ChangeOptions, Operation } from '../operations/operation.ts';
 import { faultOf, isSuperseded, type Outcome, supersededError, warningsOf } from '../operations/outcome.ts';
 import { changeFacts } from '../view/change.ts';
 import { viewOf } from '../view/split.ts';
@@ -14,17 +11,6 @@ import { summaryLines } from './split.ts';
 
 export interface ChangeFlags extends ChangeOptions {
   output?: DataFormat;
-}
-
-/** Adds the options of `ChangeFlags`. */
-export function withChangeFlags(command: Command): Command {
-  return withDryRun(command, 'change nothing, and show a diff of each object that would change')
-    .option('--direct', 'write the routes from here, with your own rights, instead of waiting for the controller')
-    .option('--reason <text>', 'say why, for the history')
-    .addOption(
-      revisionOption('--if-revision <n>', 'change nothing, and exit with 5, unless the Split is at this revision'),
-    )
-    .addOption(new Option('-o, --output <format>', 'print the resulting Split').choices(['json', 'yaml']));
 }
 
 /** Makes the change within --timeout. */

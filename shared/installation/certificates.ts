@@ -1,6 +1,7 @@
 /** Reads certificates with node:crypto, since node-forge knows only RSA and these may come from anyone. */
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
+import type { WebhookConfiguration } from '../kube/objects.ts';
 
 /** A certificate and its private key, in PEM. */
 export interface KeyPair {
@@ -47,4 +48,9 @@ export function covers(certificate: X509Certificate, hosts: readonly string[]): 
   return hosts.every((host) =>
     isIP(host) ? certificate.checkIP(host) : certificate.checkHost(host, { subject: 'never' }),
   );
+}
+
+/** The Secret whose CA cert-manager puts into the webhook configuration, if it does. */
+export function injectedSecret({ metadata }: WebhookConfiguration): string | undefined {
+  return metadata.annotations?.['cert-manager.io/inject-ca-from']?.split('/')[1];
 }

@@ -1,5 +1,6 @@
 /** The names of what is installed, which the manifests, the server and the plugin must agree on. */
 
+export const PROGRAM_NAME = 'kubectl trafficsplit';
 export const SYSTEM_NAMESPACE = 'trafficsplit-system';
 /** Of the ServiceAccount, Deployment, Service, Lease and MutatingWebhookConfiguration. */
 export const SERVER_NAME = 'trafficsplit';

@@ -1,3 +1,4 @@
+import type { V1Preconditions, V1StatusDetails } from '@kubernetes/client-node';
 import type { KubeObject, Resource } from './objects.ts';
 
 export interface CallOptions {
@@ -32,7 +33,7 @@ export type Patch =
 
 export interface DeleteOptions extends CallOptions {
   dryRun?: boolean;
-  preconditions?: { uid?: string; resourceVersion?: string };
+  preconditions?: V1Preconditions;
 }
 
 export interface ObjectList<T> {
@@ -58,11 +59,13 @@ export class ApiError extends Error {
   readonly status: number;
   /** The `reason` of the server's Status, such as `Conflict` or `AlreadyExists`. */
   readonly reason: string;
+  readonly details?: V1StatusDetails;
 
-  constructor(status: number, reason: string, message: string) {
+  constructor(status: number, reason: string, message: string, details?: V1StatusDetails) {
     super(message);
     this.status = status;
     this.reason = reason;
+    this.details = details;
   }
 }
 
@@ -72,3 +75,9 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 
 /** No answer came: the server is unreachable, untrusted or too slow. A write may still have been stored. */
 export class ConnectionError extends Error {}
+
+export function isNamespaceTerminating(error: unknown): boolean {
+  return (
+    hasStatus(error, 403) && error.details?.causes?.some(({ reason }) => reason === 'NamespaceTerminating') === true
+  );
+}

@@ -1,3 +1,4 @@
+import type { V1Status } from '@kubernetes/client-node';
 import { InputError } from '../errors.ts';
 import {
   type Address,
@@ -12,7 +13,6 @@ import {
   type Patch,
   type WriteOptions,
 } from './api.ts';
-import type { Status } from './failures.ts';
 import type { Target } from './kubeconfig.ts';
 import { apiVersionOf, type KubeObject, type Resource } from './objects.ts';
 import { Transport, type TransportOptions } from './transport.ts';
@@ -186,7 +186,7 @@ export class KubeClient implements KubeApi {
         unfinished = lines.pop() ?? '';
         for (const line of lines) {
           if (call.signal?.aborted || line.trim() === '') continue;
-          const event = this.#parse<WatchEvent<T> | { type: 'ERROR'; object: Status }>(line);
+          const event = this.#parse<WatchEvent<T> | { type: 'ERROR'; object: V1Status }>(line);
           if (event.type === 'ERROR') {
             const { code = 500, reason = '', message = `the watch of ${resource.plural} failed` } = event.object;
             throw new ApiError(code, reason, message);

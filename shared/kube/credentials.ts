@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { FileAuth } from '@kubernetes/client-node/dist/file_auth.js';
+import { existsSync } from 'node:fs';
+import { KubeConfig, type User } from '@kubernetes/client-node';
 import { InputError, messageOf } from '../errors.ts';
 import { runExecPlugin } from './exec-plugin.ts';
 import type { Impersonation, Target } from './kubeconfig.ts';
@@ -52,14 +52,8 @@ export class Credentials {
   }
 
   async #load(): Promise<Credential> {
-    const { cluster, user } = this.#target;
-    const stored: Credential = {
-      ca: material(cluster.caData, cluster.caFile, `the CA of cluster "${cluster.name}"`),
-      cert: material(user.certData, user.certFile, `the client certificate of user "${user.name}"`),
-      key: material(user.keyData, user.keyFile, `the client key of user "${user.name}"`),
-      authorization: await storedAuthorization(user),
-    };
-    if (!user.exec || stored.authorization || stored.cert) {
+    const stored = await storedCredential(this.#target);
+    if (!this.#target.user.exec || stored.authorization || stored.cert) {
       this.#freshUntil = Date.now() + REREAD_MS;
       return stored;
     }
@@ -80,6 +74,7 @@ export function sameTls(a: Credential, b: Credential): boolean {
   return a === b || (['ca', 'cert', 'key'] as const).every((part) => a[part]?.toString() === b[part]?.toString());
 }
 
+/** The library knows `as`, but not groups, a UID or extras. */
 export function impersonationHeaders({ user, uid, groups, extra }: Impersonation): Record<string, string | string[]> {
   // Node sends header values as Latin-1, and the API server reads UTF-8.
   const utf8 = (value: string): string => Buffer.from(value).toString('latin1');
@@ -93,33 +88,35 @@ export function impersonationHeaders({ user, uid, groups, extra }: Impersonation
   return headers;
 }
 
-async function storedAuthorization(user: Target['user']): Promise<string | undefined> {
-  if (user.tokenFile) {
-    const request: { headers: Record<string, string> } = { headers: {} };
-    try {
-      const authProvider = { config: { tokenFile: user.tokenFile } };
-      await new FileAuth().applyAuthentication({ name: user.name, authProvider }, request);
-    } catch (error) {
-      if (!user.token) throw new InputError(`cannot read the token of user "${user.name}": ${messageOf(error)}`);
-    }
-    if (request.headers.Authorization) return request.headers.Authorization.trim();
+/**
+ * The user without what the library must not act on. It would run an exec plugin without a terminal, and refresh an
+ * OIDC token, using up a refresh token that only kubectl writes back. It reads a token file only as an auth provider.
+ */
+function staticUser({ tokenFile, authProvider, exec: _exec, ...user }: Target['user']): User {
+  if (tokenFile && (!user.token || existsSync(tokenFile))) {
+    return { ...user, token: undefined, authProvider: { config: { tokenFile } } };
   }
-  if (user.token) return `Bearer ${String(user.token).trim()}`;
-  if (user.username) return `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
-  if (!user.authProvider) return undefined;
-  // Refreshing is left to kubectl: it may use up the refresh token, and only kubectl writes the next one back.
-  const idToken: unknown = user.authProvider.name === 'oidc' && user.authProvider.config?.['id-token'];
-  if (typeof idToken === 'string') return `Bearer ${idToken}`;
-  throw new InputError(
-    `auth-provider "${user.authProvider.name}" of user "${user.name}" holds no id-token: log in with kubectl, or use an exec credential plugin`,
+  if (user.token || user.username || !authProvider) return user;
+  const token: unknown = authProvider.name === 'oidc' && authProvider.config?.['id-token'];
+  if (typeof token === 'string') return { ...user, token };
+  throw new Error(
+    `auth-provider "${authProvider.name}" holds no id-token: log in with kubectl, or use an exec credential plugin`,
   );
 }
 
-function material(base64: string | undefined, file: string | undefined, what: string): Buffer | undefined {
+async function storedCredential({ cluster: { name, caData, caFile }, user }: Target): Promise<Credential> {
+  const config = new KubeConfig();
+  const options: Credential & { auth?: string; headers: { Authorization?: string } } = { headers: {} };
   try {
-    if (base64) return Buffer.from(base64, 'base64');
-    return file ? readFileSync(file) : undefined;
+    // The server and its proxy are left out: the library makes an agent for each call, and we keep our own alive.
+    config.loadFromClusterAndUser({ name, caData, caFile, server: '', skipTLSVerify: false }, staticUser(user));
+    await config.applyToHTTPSOptions(options);
   } catch (error) {
-    throw new InputError(`cannot read ${what}: ${messageOf(error)}`);
+    throw new InputError(
+      `cannot read the credentials of user "${user.name}" for cluster "${name}": ${messageOf(error)}`,
+    );
   }
+  const { ca, cert, key, auth, headers } = options;
+  const basic = auth && `Basic ${Buffer.from(auth).toString('base64')}`;
+  return { ca, cert, key, authorization: headers.Authorization?.trim() ?? basic };
 }

@@ -1,3 +1,6 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
 import { messageOf } from '../errors.ts';
 import { within } from './backoff.ts';
 import type { Target } from './kubeconfig.ts';
@@ -54,38 +57,27 @@ export async function runExecPlugin(
     }),
   };
 
-  const { spawn } = await import('node:child_process');
-  const output = await within(
-    TIME_LIMIT_MS,
-    context.signal,
-    (signal) =>
-      new Promise<string>((resolve, reject) => {
-        const child = spawn(config.command, (config.args ?? []).map(String), {
-          env,
-          stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
-          signal,
-        });
-        const chunks: Buffer[] = [];
-        child.stdout.on('data', (chunk: Buffer) => chunks.push(chunk));
-        child.on('error', (error: NodeJS.ErrnoException) => {
-          const hint = config.installHint?.trim() ?? 'install it, or correct the kubeconfig';
-          reject(failure(error.code === 'ENOENT' ? `was not found: ${hint}` : `did not run: ${messageOf(error)}`));
-        });
-        child.on('close', (code, killedBy) => {
-          if (code === 0) resolve(Buffer.concat(chunks).toString());
-          else reject(failure(`failed with ${killedBy ?? `exit code ${code}`}`));
-        });
-      }),
-  );
+  const output = await within(TIME_LIMIT_MS, context.signal, async (signal) => {
+    const stdio: ['inherit' | 'ignore', 'pipe', 'inherit'] = [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'];
+    const child = spawn(config.command, (config.args ?? []).map(String), { env, stdio, signal });
+    const ended = once(child, 'close').catch((error: NodeJS.ErrnoException) => {
+      const hint = config.installHint?.trim() ?? 'install it, or correct the kubeconfig';
+      throw failure(error.code === 'ENOENT' ? `was not found: ${hint}` : `did not run: ${messageOf(error)}`);
+    });
+    const [printed, [code, killedBy]] = await Promise.all([text(child.stdout), ended]);
+    if (code !== 0) throw failure(`failed with ${killedBy ?? `exit code ${code}`}`);
+    return printed;
+  });
 
-  const credential = statusIn(output);
-  if (credential?.token || (credential?.clientCertificateData && credential.clientKeyData)) return credential;
+  const credential = credentialIn(output);
+  if (credential) return credential;
   throw failure('printed no ExecCredential with a token or a client certificate');
 }
 
-function statusIn(output: string): ExecCredential | undefined {
+function credentialIn(output: string): ExecCredential | undefined {
   try {
-    return (JSON.parse(output) as { status?: ExecCredential }).status;
+    const { status } = JSON.parse(output) as { status: ExecCredential };
+    return status.token || (status.clientCertificateData && status.clientKeyData) ? status : undefined;
   } catch {
     // The parser's message would quote the output, which may hold a secret.
     return undefined;

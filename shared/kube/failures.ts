@@ -1,12 +1,7 @@
 /** Turns what the network and the API server say into messages for people. */
+import type { V1Status } from '@kubernetes/client-node';
 import { ApiError, ConnectionError } from './api.ts';
 import type { Target } from './kubeconfig.ts';
-
-export interface Status {
-  code?: number;
-  reason?: string;
-  message?: string;
-}
 
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: 'the connection was refused',
@@ -30,7 +25,7 @@ export function connectionFailure(error: NodeJS.ErrnoException, server: string, 
 }
 
 export function refusal(status: number, body: string, server: string, user: Target['user']): ApiError {
-  const { reason = '', message } = statusIn(body);
+  const { reason = '', message, details } = statusIn(body);
   if (status === 401) {
     const remedy = user.authProvider ? 'run any kubectl command to refresh them' : 'log in again';
     const who = user.name ? `the credentials of user "${user.name}"` : 'a request without credentials';
@@ -42,7 +37,7 @@ export function refusal(status: number, body: string, server: string, user: Targ
     .trim()
     .slice(0, 200);
   const fallback = `the API server at ${server} answered ${status}${excerpt && `: ${excerpt}`}`;
-  return new ApiError(status, reason, typeof message === 'string' && message ? message : fallback);
+  return new ApiError(status, reason, typeof message === 'string' && message ? message : fallback, details);
 }
 
 /** The texts in `Warning: 299 - "text"` headers, which Node joins with commas and reads as Latin-1. */
@@ -54,9 +49,9 @@ export function warningsIn(header: string | undefined): string[] {
   return Array.from(matches, ([, text = '']) => text.replace(/\\(.)/g, '$1'));
 }
 
-function statusIn(body: string): Status {
+function statusIn(body: string): V1Status {
   try {
-    return (JSON.parse(body) as Status | null) ?? {};
+    return (JSON.parse(body) as V1Status | null) ?? {};
   } catch {
     return {};
   }

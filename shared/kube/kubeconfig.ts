@@ -1,17 +1,15 @@
+/**
+ * The library reads each entry. Finding and merging the files is done here, because the library takes the last file's
+ * context where kubectl takes the first's, and so could pick another cluster; with no file, it would call port 8080.
+ */
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-// The package's root and its KubeConfig class load every generated API, which the plugin has no time for.
-import {
-  type Cluster,
-  newClusters,
-  newContexts,
-  newUsers,
-  type User,
-} from '@kubernetes/client-node/dist/config_types.js';
-import { loadAll, YAMLException } from 'js-yaml';
-import { decodeText } from '../encoding.ts';
+import { legacyHookDecode as decodeText } from '@exodus/bytes/encoding-lite.js';
+import { type Cluster, type Context, KubeConfig, type User } from '@kubernetes/client-node';
+import { parseAllDocuments } from 'yaml';
 import { InputError, messageOf } from '../errors.ts';
+import { isJsonObject } from '../model/json.ts';
 
 export interface KubeconfigOptions {
   /** One file, which must exist. Otherwise the list in KUBECONFIG, then ~/.kube/config, then the pod's own account. */
@@ -32,7 +30,7 @@ export interface Impersonation {
   extra: Record<string, string[]>;
 }
 
-/** One context, resolved. Every path in it is absolute. */
+/** One context, resolved. Every path in it is absolute. The fields added to the library's are those that it drops. */
 export interface Target {
   cluster: Cluster & { execExtension?: unknown };
   user: User & { tokenFile?: string };
@@ -69,11 +67,14 @@ export function loadTarget(options: KubeconfigOptions): Target {
         : `no cluster is configured in ${candidates.join(', ')}: set KUBECONFIG to a kubeconfig file`,
     );
   }
-  if (options.as) target.impersonation.user = options.as;
-  if (options.asGroups?.length) target.impersonation.groups = options.asGroups;
-  const { user, uid, groups } = target.impersonation;
-  if (!user && (uid || groups.length > 0)) throw new InputError('impersonating a group or UID needs a user: add --as');
-  return target;
+  return { ...target, impersonation: impersonated(target.impersonation, options) };
+}
+
+function impersonated(stored: Impersonation, { as, asGroups = [] }: KubeconfigOptions): Impersonation {
+  const [user, groups] = [as || stored.user, asGroups.length > 0 ? asGroups : stored.groups];
+  if (!user && (stored.uid || groups.length > 0))
+    throw new InputError('impersonating a group or UID needs a user: add --as');
+  return { ...stored, user, groups };
 }
 
 function candidateFiles(explicit: string | undefined, env: NodeJS.ProcessEnv): string[] {
@@ -101,13 +102,15 @@ function readDocument(file: string): Record<string, unknown> {
   let document: unknown;
   try {
     // kubectl reads the first document only, and lets a repeated key win.
-    document = loadAll(decodeText(readFileSync(file)), null, { json: true }).find((each) => each != null) ?? {};
+    const documents = parseAllDocuments(decodeText(readFileSync(file)), { uniqueKeys: false, merge: true });
+    for (const { errors } of documents) if (errors[0]) throw errors[0];
+    document = documents.map((each): unknown => each.toJS()).find((each) => each != null) ?? {};
   } catch (error) {
-    // The parser's full message quotes nearby lines, which may hold a token.
-    const cause = error instanceof YAMLException ? `${error.reason} at line ${error.mark.line + 1}` : messageOf(error);
+    // Past its first line, the parser's message quotes the file, which may hold a token.
+    const cause = messageOf(error).replace(/:\n.*/s, '');
     throw new InputError(`cannot read kubeconfig ${file}: ${cause}`);
   }
-  if (!isMapping(document) || (document.kind ?? 'Config') !== 'Config') {
+  if (!isJsonObject(document) || (document.kind ?? 'Config') !== 'Config') {
     throw new InputError(`${file} is not a kubeconfig: expected kind Config, with clusters, contexts and users`);
   }
   return document;
@@ -115,7 +118,7 @@ function readDocument(file: string): Record<string, unknown> {
 
 function entriesOf(document: Record<string, unknown>, section: Section, file: string): Entry[] {
   const list = document[`${section}s`] ?? [];
-  if (!Array.isArray(list) || !list.every(isMapping)) {
+  if (!Array.isArray(list) || !list.every(isJsonObject)) {
     throw new InputError(`cannot read kubeconfig ${file}: ${section}s must be a list of named entries`);
   }
   const names = new Set<string>();
@@ -124,14 +127,14 @@ function entriesOf(document: Record<string, unknown>, section: Section, file: st
     if (names.has(name)) throw new InputError(`kubeconfig ${file} defines ${section} "${name}" twice: remove one`);
     names.add(name);
     const fields = item[section];
-    return { name, fields: isMapping(fields) ? fields : {}, file };
+    return { name, fields: isJsonObject(fields) ? fields : {}, file };
   });
 }
 
 function fromContext(merged: Merged, name: string): Target {
   const entry = merged.context.get(name);
   if (!entry) throw new InputError(`context "${name}" is not in the kubeconfig, which has ${namesIn(merged.context)}`);
-  const context = parse(newContexts, 'context', entry);
+  const context = parse('context', entry).contexts[0] as Context;
   const cluster = merged.cluster.get(String(context.cluster));
   if (!cluster) {
     throw new InputError(`context "${name}" in ${entry.file} names cluster "${context.cluster}", which is not defined`);
@@ -147,43 +150,38 @@ function fromContext(merged: Merged, name: string): Target {
       user: text(as),
       uid: text(uid),
       groups: Array.isArray(groups) ? groups.map(String) : [],
-      extra: isMapping(extra) ? (extra as Impersonation['extra']) : {},
+      extra: isJsonObject(extra) ? (extra as Impersonation['extra']) : {},
     },
   };
 }
 
 function clusterOf(entry: Entry): Target['cluster'] {
-  const cluster = parse(newClusters, 'cluster', entry);
-  const extensions = Array.isArray(entry.fields.extensions) ? entry.fields.extensions.filter(isMapping) : [];
-  return {
-    ...cluster,
-    caFile: besideFile(entry, cluster.caFile),
-    execExtension: extensions.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
-  };
+  const extensions = Array.isArray(entry.fields.extensions) ? entry.fields.extensions.filter(isJsonObject) : [];
+  const execExtension = extensions.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension;
+  return { ...(parse('cluster', entry).clusters[0] as Cluster), execExtension };
 }
 
 function userOf(entry: Entry): Target['user'] {
-  const user = parse(newUsers, 'user', entry);
+  const user = parse('user', entry).users[0] as User;
   const command = text(user.exec?.command) ?? '';
-  return {
-    ...user,
-    certFile: besideFile(entry, user.certFile),
-    keyFile: besideFile(entry, user.keyFile),
-    tokenFile: besideFile(entry, entry.fields.tokenFile),
-    // A bare command is looked up on PATH.
-    exec: user.exec && { ...user.exec, command: /[/\\]/.test(command) ? besideFile(entry, command) : command },
-  };
+  // A bare command is looked up on PATH.
+  const exec = user.exec && { ...user.exec, command: /[/\\]/.test(command) ? besideFile(entry, command) : command };
+  return { ...user, exec, tokenFile: besideFile(entry, entry.fields.tokenFile) };
 }
 
 /** Only the entries in use are parsed, so a broken one that belongs to another context does no harm. */
-function parse<T>(parser: (list: unknown) => T[], section: Section, { name, fields, file }: Entry): T {
+function parse(section: Section, { name, fields, file }: Entry): KubeConfig {
+  const config = new KubeConfig();
   try {
-    return parser([{ name, [section]: fields }])[0] as T;
+    config.loadFromString(JSON.stringify({ [`${section}s`]: [{ name, [section]: fields }] }));
+    config.makePathsAbsolute(resolve(dirname(file)));
+    return config;
   } catch (error) {
     throw new InputError(`${section} "${name}" in ${file} is invalid: ${messageOf(error).replace(/^\w+\[0]\./, '')}`);
   }
 }
 
+/** The library's `loadFromCluster` cannot be given another directory, which --service-account-dir needs. */
 function fromPod(options: KubeconfigOptions, env: NodeJS.ProcessEnv): Target | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   const directory = options.serviceAccountDirectory ?? SERVICE_ACCOUNT_DIRECTORY;
@@ -215,8 +213,4 @@ function namesIn(entries: Map<string, Entry>): string {
 
 function text(value: unknown): string | undefined {
   return (typeof value === 'string' && value !== '') || typeof value === 'number' ? String(value) : undefined;
-}
-
-function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

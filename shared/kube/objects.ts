@@ -1,35 +1,13 @@
-/** Kubernetes objects as raw JSON. Only the fields that we read are typed; all others are carried along untouched. */
+/** Kubernetes objects as raw JSON. Fields that we do not know are carried along untouched. */
+
+import type * as k8s from '@kubernetes/client-node';
+
+/** One of the library's types as it is on the wire, where a time is text and not a `Date`. */
+export type Raw<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Raw<T[Key]> } : T;
 
 export type Labels = Record<string, string>;
-
-export interface OwnerReference {
-  apiVersion: string;
-  kind: string;
-  name: string;
-  uid: string;
-  controller?: boolean;
-}
-
-export interface ManagedFieldsEntry {
-  manager?: string;
-  operation?: string;
-  subresource?: string;
-  fieldsV1?: unknown;
-}
-
-export interface ObjectMeta {
-  name: string;
-  namespace?: string;
-  uid?: string;
-  resourceVersion?: string;
-  generation?: number;
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-  labels?: Labels;
-  annotations?: Labels;
-  ownerReferences?: OwnerReference[];
-  managedFields?: ManagedFieldsEntry[];
-}
+export type ManagedFieldsEntry = Raw<k8s.V1ManagedFieldsEntry>;
+export type ObjectMeta = Raw<k8s.V1ObjectMeta> & { name: string };
 
 export interface KubeObject<Spec = unknown, Status = unknown> {
   apiVersion: string;
@@ -38,6 +16,12 @@ export interface KubeObject<Spec = unknown, Status = unknown> {
   spec?: Spec;
   status?: Status;
 }
+
+export type Typed<T> = KubeObject & Raw<Omit<T, keyof KubeObject>>;
+export type ConfigMap = Typed<k8s.V1ConfigMap>;
+export type Lease = KubeObject<Raw<k8s.V1LeaseSpec>>;
+export type Secret = Typed<k8s.V1Secret>;
+export type WebhookConfiguration = Typed<k8s.V1MutatingWebhookConfiguration>;
 
 /** A kind at one API version: all that is needed to build its URLs. The core group is ''. */
 export interface Resource {
@@ -74,7 +58,7 @@ export function identityOf(object: KubeObject): string {
   return `${groupOf(object)}/${object.kind}/${object.metadata.namespace ?? ''}/${object.metadata.name}`;
 }
 
-export function controllerOf(object: KubeObject): OwnerReference | undefined {
+export function controllerOf(object: KubeObject): k8s.V1OwnerReference | undefined {
   return object.metadata.ownerReferences?.find((owner) => owner.controller === true);
 }
 

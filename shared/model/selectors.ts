@@ -1,10 +1,6 @@
 /** Labels, and the selectors that match them. */
+import type { V1LabelSelector } from '@kubernetes/client-node';
 import type { Labels } from '../kube/objects.ts';
-
-export interface LabelSelector {
-  matchLabels?: Labels;
-  matchExpressions?: { key: string; operator: string; values?: string[] }[];
-}
 
 /** Safe for any key, `constructor` included. */
 export function labelOf(labels: Labels | undefined | null, key: string): string | undefined {
@@ -17,7 +13,7 @@ export function selects(selector: Labels | undefined, labels: Labels | undefined
   return pairs.length > 0 && pairs.every(([key, value]) => labelOf(labels, key) === value);
 }
 
-export function selectorMatches(selector: LabelSelector | undefined, labels: Labels): boolean {
+export function selectorMatches(selector: V1LabelSelector | undefined, labels: Labels): boolean {
   const { matchLabels = {}, matchExpressions = [] } = selector ?? {};
   return (
     Object.entries(matchLabels).every(([key, value]) => labelOf(labels, key) === value) &&

@@ -1,25 +1,11 @@
 /** A Service as far as we read it: whether it takes part, and what its ports speak. */
-import type { KubeObject, Labels } from '../kube/objects.ts';
+import type { V1ServicePort, V1ServiceSpec } from '@kubernetes/client-node';
+import type { KubeObject, Raw } from '../kube/objects.ts';
 import { ENABLED_ANNOTATION, SERVICE_LABEL } from './labels.ts';
 import { labelOf } from './selectors.ts';
 
-export interface ServicePort {
-  name?: string;
-  port: number;
-  targetPort?: number | string;
-  protocol?: string;
-  appProtocol?: string;
-}
-
-export interface ServiceSpec {
-  type?: string;
-  clusterIP?: string;
-  selector?: Labels;
-  ports?: ServicePort[];
-  [field: string]: unknown;
-}
-
-export type Service = KubeObject<ServiceSpec>;
+export type ServicePort = V1ServicePort;
+export type Service = KubeObject<Raw<V1ServiceSpec>>;
 
 /** Why the Service takes no part in splitting; undefined if it does. */
 export function exclusionOf(service: Service, versionLabel: string): string | undefined {

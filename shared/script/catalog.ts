@@ -1,12 +1,8 @@
 /** Which kinds have a script, and whether their objects can be seen. */
 import { SCRIPTS_CONFIG_MAP, SYSTEM_NAMESPACE } from '../installation/names.ts';
-import { type GroupKind, type KindSpec, type KubeObject, sameKind } from '../kube/objects.ts';
+import { type ConfigMap, type GroupKind, type KindSpec, sameKind } from '../kube/objects.ts';
 import { CONFIG_MAPS } from '../kube/resources.ts';
 import type { Unlisted } from '../model/snapshot.ts';
-
-export interface ScriptsConfigMap extends KubeObject {
-  data?: Record<string, string>;
-}
 
 export interface Script extends GroupKind {
   source: string;
@@ -38,7 +34,7 @@ export function scriptKeyOf({ group, kind }: GroupKind): string {
 }
 
 /** The ConfigMap's scripts, and the bundled ones that it does not override. */
-export async function scriptsIn(configMap: ScriptsConfigMap | undefined): Promise<Script[]> {
+export async function scriptsIn(configMap: ConfigMap | undefined): Promise<Script[]> {
   const own = Object.entries(configMap?.data ?? {}).flatMap(([key, source]) => {
     const [, kind, group = ''] = KEY.exec(key) ?? [];
     return kind === undefined ? [] : [{ group, kind, source: String(source) }];

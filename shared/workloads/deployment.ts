@@ -1,35 +1,24 @@
 /** Deployments, whose ReplicaSets count their ready pods by template. */
 
-import { controllerOf, isKind, isTerminating, type KubeObject, type Labels } from '../kube/objects.ts';
+import type { V1DeploymentCondition, V1DeploymentSpec, V1DeploymentStatus } from '@kubernetes/client-node';
+import { controllerOf, isKind, isTerminating, type KubeObject, type Labels, type Raw } from '../kube/objects.ts';
 import { DEPLOYMENTS, REPLICA_SETS } from '../kube/resources.ts';
-import { type LabelSelector, labelOf } from '../model/selectors.ts';
+import { labelOf } from '../model/selectors.ts';
 import { type PodGroup, type RolloutLimits, trimmedMetadata, type Workload, type WorkloadKind } from './workload.ts';
 
-interface Spec {
-  replicas?: number;
-  selector?: LabelSelector;
-  template?: { metadata?: { labels?: Labels } };
-  strategy?: { rollingUpdate?: { maxSurge?: number | string; maxUnavailable?: number | string } };
-}
+/** The cache keeps only some fields, and a ReplicaSet has those under the same names. */
+export type Deployment = KubeObject<Partial<Raw<V1DeploymentSpec>>, Raw<V1DeploymentStatus>>;
+export type ReplicaSet = Deployment;
 
-interface Status {
-  replicas?: number;
-  readyReplicas?: number;
-  conditions?: { type: string; status: string; reason?: string; message?: string }[];
-}
-
-export type Deployment = KubeObject<Spec, Status>;
-export type ReplicaSet = KubeObject<Spec, Status>;
-
-export function podLabelsOf({ spec }: Deployment | ReplicaSet): Labels {
+export function podLabelsOf({ spec }: Deployment): Labels {
   return spec?.template?.metadata?.labels ?? {};
 }
 
-function replicasOf({ spec }: Deployment | ReplicaSet): number {
+function replicasOf({ spec }: Deployment): number {
   return spec?.replicas ?? 1;
 }
 
-function replicaFailureOf({ status }: Deployment): NonNullable<Status['conditions']>[number] | undefined {
+function replicaFailureOf({ status }: Deployment): Raw<V1DeploymentCondition> | undefined {
   return status?.conditions?.find(({ type }) => type === 'ReplicaFailure');
 }
 
@@ -76,7 +65,7 @@ function podGroupOf(replicaSet: ReplicaSet, workloads: Workload[]): PodGroup[] {
   ];
 }
 
-function trim(object: Deployment | ReplicaSet, versionLabel: string): KubeObject | undefined {
+function trim(object: Deployment, versionLabel: string): KubeObject | undefined {
   const { apiVersion, kind, metadata, spec = {}, status = {} } = object;
   const template = { metadata: { labels: podLabelsOf(object) } };
   const hasVersion = labelOf(podLabelsOf(object), versionLabel) !== undefined;

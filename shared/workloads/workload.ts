@@ -1,7 +1,15 @@
 /** What runs a version's pods. Each kind is read through a `WorkloadKind`, so nothing else knows its shape. */
-import { controllerOf, type KubeObject, type Labels, type ObjectMeta, type Resource } from '../kube/objects.ts';
+import type { V1PodStatus } from '@kubernetes/client-node';
+import {
+  controllerOf,
+  type KubeObject,
+  type Labels,
+  type ObjectMeta,
+  type Raw,
+  type Resource,
+} from '../kube/objects.ts';
 
-export type Pod = KubeObject<unknown, { phase?: string; conditions?: { type: string; status: string }[] }>;
+export type Pod = KubeObject<unknown, Raw<V1PodStatus>>;
 
 /** In pods: how far a rolling update may go above and below the workload's replicas. */
 export interface RolloutLimits {

@@ -1,4 +1,4 @@
-/** The plugin against kubectl, from start to exit, taking turns. */
+/** The plugin against the least that a Node plugin can do, from start to exit, taking turns. */
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunningCommand } from '../sandbox/command.ts';
@@ -14,11 +14,9 @@ export async function commandTimes(sandbox: Sandbox, namespace: string, report: 
   const { url, ca, token } = sandbox.api.credentials;
   const env = { URL: url + pathOf('Split', namespace, 'web'), CA: ca, TOKEN: token };
   const commands = {
-    label: (round) => sandbox.kubectl(`label service web round=${round} --overwrite -n ${namespace}`),
     set: (round) => sandbox.kubectl(`trafficsplit set web v2=${10 + round} -n ${namespace}`),
     kubectlGet: () => sandbox.kubectl(`get service web -n ${namespace}`),
     get: () => sandbox.kubectl(`trafficsplit get web -n ${namespace}`),
-    getAlone: () => sandbox.run('kubectl-trafficsplit', `get web -n ${namespace}`),
     least: () => sandbox.kubectl('least', { env }),
     // What the shell runs on Tab.
     complete: () => sandbox.kubectl(['__complete', 'trafficsplit', 'set', '-n', namespace, 'web', '']),
@@ -38,10 +36,9 @@ export async function commandTimes(sandbox: Sandbox, namespace: string, report: 
   const of = (name: Name): number => median(times.get(name) ?? []);
   const add = (what: string, name: Name, baseline: { what: string; value: number }, atMost?: number): void =>
     report.add({ what, ours: of(name), unit: 'ms', baseline, target: atMost ? { atMost } : undefined });
-  const get = { what: 'kubectl get', value: of('kubectlGet') };
-  add('set', 'set', { what: 'kubectl label', value: of('label') }, 2.5);
-  add('get', 'get', get, 2);
-  add('Completion', 'complete', get, 2);
-  add('get, run as kubectl-trafficsplit', 'getAlone', get);
-  add('A Node plugin that only makes one request', 'least', get);
+  const least = { what: 'a Node plugin that makes one request', value: of('least') };
+  add('set', 'set', least, 1.6);
+  add('get', 'get', least, 1.35);
+  add('Completion', 'complete', least, 1.35);
+  add('get, beside kubectl', 'get', { what: 'kubectl get', value: of('kubectlGet') });
 }

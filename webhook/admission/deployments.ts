@@ -1,7 +1,8 @@
 /** Keeps a Deployment's version and its pod template's the same, and says what the write will do to traffic. */
+import type { V1LabelSelector } from '@kubernetes/client-node';
 import { isKind, type Labels } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS } from '../../shared/kube/resources.ts';
-import { type LabelSelector, labelOf } from '../../shared/model/selectors.ts';
+import { labelOf } from '../../shared/model/selectors.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { percentOf, totalOf } from '../../shared/model/weights.ts';
 import { type Deployment, podLabelsOf } from '../../shared/workloads/deployment.ts';
@@ -19,7 +20,7 @@ export interface DeploymentContext {
   servicesSelecting(namespace: string, podLabels: Labels): SelectingService[] | undefined;
 }
 
-function selectorAccepts(selector: LabelSelector | undefined, label: string, version: string): boolean {
+function selectorAccepts(selector: V1LabelSelector | undefined, label: string, version: string): boolean {
   const pinned = labelOf(selector?.matchLabels, label);
   const expressions = (selector?.matchExpressions ?? []).filter(({ key }) => key === label);
   return (

@@ -2,7 +2,7 @@
  * Runs ramps' checks, measures traffic and sends notifications. It works from the Splits that it is shown and leaves its findings to be picked
  * up, so no reconcile ever waits for a query or a receiver.
  */
-import { decodeText } from '../../shared/encoding.ts';
+import { legacyHookDecode as decodeText } from '@exodus/bytes/encoding-lite.js';
 import { messageOf } from '../../shared/errors.ts';
 import {
   CHECKS_CONFIG_MAP,
@@ -12,7 +12,7 @@ import {
 } from '../../shared/installation/names.ts';
 import type { KubeApi } from '../../shared/kube/api.ts';
 import { pause } from '../../shared/kube/backoff.ts';
-import type { KubeObject, Resource } from '../../shared/kube/objects.ts';
+import type { ConfigMap, Resource, Secret } from '../../shared/kube/objects.ts';
 import { CONFIG_MAPS, SECRETS } from '../../shared/kube/resources.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { rampEventsBetween } from '../../shared/ramp/events.ts';
@@ -181,6 +181,6 @@ export class Analyzer {
   async #readData(resource: Resource, name: string): Promise<Data> {
     const { api, signal } = this.#options;
     const address = { resource, namespace: SYSTEM_NAMESPACE, name };
-    return (await api.get<KubeObject & { data?: Data }>(address, { signal }))?.data ?? {};
+    return (await api.get<ConfigMap | Secret>(address, { signal }))?.data ?? {};
   }
 }

@@ -1,9 +1,9 @@
 /** For one term as the leader: turns changes in the cache into reconciles. */
 import { messageOf } from '../../shared/errors.ts';
-import type { CallOptions, KubeApi } from '../../shared/kube/api.ts';
+import { type CallOptions, isNamespaceTerminating, type KubeApi } from '../../shared/kube/api.ts';
 import { isKind, type KubeObject, type ObjectMeta } from '../../shared/kube/objects.ts';
 import type { ServiceRef } from '../../shared/model/snapshot.ts';
-import { SPLITS, type Split } from '../../shared/model/split.ts';
+import { type Split, SPLITS } from '../../shared/model/split.ts';
 import { type Change, objectOf } from '../../shared/plan/index.ts';
 import { serviceKey, serviceOfKey } from '../../shared/providers/links.ts';
 import { gather, splitIn } from '../../shared/reconcile/gather.ts';
@@ -190,7 +190,7 @@ export class Controller {
     });
     if (wakeAt !== undefined) this.#queue.addAfter(key, Math.max(SHORTEST_WAIT_MS, wakeAt - Date.now()));
     // A namespace that is being deleted refuses new objects, and will soon have none that call for them.
-    const refusals = failures.filter(({ error }) => error && !error.message.includes('is being terminated'));
+    const refusals = failures.filter(({ error }) => error && !isNamespaceTerminating(error));
     for (const { message } of refusals) log.warn({ ...subject, cause: message }, 'a write was refused; will try again');
     return refusals.length === 0;
   }

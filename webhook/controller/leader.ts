@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { type Address, hasStatus, type KubeApi } from '../../shared/kube/api.ts';
 import { pause, within } from '../../shared/kube/backoff.ts';
-import type { KubeObject } from '../../shared/kube/objects.ts';
+import type { Lease } from '../../shared/kube/objects.ts';
 import { LEASES } from '../../shared/kube/resources.ts';
 
 export interface LeaderOptions {
@@ -29,16 +29,6 @@ export interface Leadership {
   /** Throws unless still leading. Made to be a call's `beforeSend`. */
   readonly assertLeading: () => void;
 }
-
-interface LeaseSpec {
-  holderIdentity?: string;
-  leaseDurationSeconds?: number;
-  acquireTime?: string;
-  renewTime?: string;
-  leaseTransitions?: number;
-}
-
-type Lease = KubeObject<LeaseSpec>;
 
 /** The monotonic clock cannot be set back, but it stands still while a machine sleeps, so both clocks are read. */
 interface Moment {

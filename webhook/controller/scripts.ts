@@ -2,18 +2,19 @@
 import { messageOf } from '../../shared/errors.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
 import { Informer } from '../../shared/kube/informer.ts';
-import { SCRIPTS_ADDRESS, type ScriptCatalog, type ScriptsConfigMap, scriptsIn } from '../../shared/script/catalog.ts';
+import type { ConfigMap } from '../../shared/kube/objects.ts';
+import { type ScriptCatalog, SCRIPTS_ADDRESS, scriptsIn } from '../../shared/script/catalog.ts';
 import type { Logger } from '../telemetry/logger.ts';
 import { NO_ANSWER } from './kind-watch.ts';
 
 export class LiveScripts {
-  readonly #informer: Informer<ScriptsConfigMap>;
+  readonly #informer: Informer<ConfigMap>;
   #change = new AbortController();
   /** Why the ConfigMap has never been read. */
   #fault: string | undefined = NO_ANSWER;
 
   constructor(client: KubeClient, log: Logger) {
-    this.#informer = new Informer<ScriptsConfigMap>(client, {
+    this.#informer = new Informer<ConfigMap>(client, {
       resource: SCRIPTS_ADDRESS.resource,
       namespace: SCRIPTS_ADDRESS.namespace,
       fieldSelector: `metadata.name=${SCRIPTS_ADDRESS.name}`,

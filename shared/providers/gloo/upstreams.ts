@@ -14,7 +14,7 @@ import { servedVersionOf } from '../provider.ts';
 import { stringsIn, versionServices } from '../version-services.ts';
 import { type Origin, originsIn, originText, parseOrigin } from './origins.ts';
 import { CONFIG_ANNOTATION, settingsOfService } from './service-settings.ts';
-import { qualified, type Route, routesAmong, type Target, targetsOf, UPSTREAMS, type Upstream } from './shapes.ts';
+import { qualified, type Route, routesAmong, type Target, targetsOf, type Upstream, UPSTREAMS } from './shapes.ts';
 import { type Selection, selectionOf, subsetAliases } from './subsets.ts';
 
 /** One of the user's Upstreams, and which of the Service's pods it reaches. */

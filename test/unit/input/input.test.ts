@@ -25,7 +25,6 @@ describe('files as people save them', () => {
       CRLF: clean.replaceAll('\n', '\r\n'),
       'UTF-16LE': Buffer.from(`\uFEFF${clean}`, 'utf16le'),
       'UTF-16BE': Buffer.from(`\uFEFF${clean}`, 'utf16le').swap16(),
-      'UTF-16 without a mark': Buffer.from(clean, 'utf16le'),
       'comments and empty documents': `# top\n---\n---\n# nothing\n---\n${clean}...\n---\n`,
       List: stringify({ apiVersion: 'v1', kind: 'List', items: both }),
       'a typed list': stringify({
@@ -37,6 +36,10 @@ describe('files as people save them', () => {
       'a JSON stream': both.map((object) => JSON.stringify(object, null, 2)).join('\n'),
     }),
   )('%s', async (_name, input) => expect(await piped(input)).toEqual(both));
+
+  test('UTF-16 without a mark is refused, with the remedy', async () => {
+    await expect(piped(Buffer.from(clean, 'utf16le'))).rejects.toThrow('Save it as UTF-8');
+  });
 
   test('a directory gives its manifests in name order, with their places', async () => {
     const folder = mkdtempSync(join(tmpdir(), 'input-'));

@@ -1,4 +1,4 @@
-import { load } from 'js-yaml';
+import { parse } from 'yaml';
 import { expect, test } from 'vitest';
 import { lastReached, obstacleTo } from '../../../plugin/split/goals.ts';
 import { diffLines } from '../../../plugin/terminal/diff.ts';
@@ -101,7 +101,7 @@ test('versions that look like numbers or booleans stay text in YAML', async () =
   const versions = ['1.10', '1e3', '0o7', '010', '1_000', 'no', 'y', 'null', '2026-01-01'];
   const yaml = await formatData(versions, 'yaml');
   expect(yaml.split('\n')).toEqual(versions.map((version) => `- "${version}"`));
-  expect(load(yaml)).toEqual(versions);
+  for (const version of ['1.1', '1.2'] as const) expect(parse(yaml, { version })).toEqual(versions);
 });
 
 test('a version is drained only when nothing leads to it, counted from the last thing that did', () => {
