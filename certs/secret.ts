@@ -9,7 +9,7 @@ import {
   type KeyPair,
   validityOf,
 } from '../shared/installation/certificates.ts';
-import type { Secret } from '../shared/kube/objects.ts';
+import { type Secret, withAnnotation } from '../shared/kube/objects.ts';
 
 export interface Contents {
   authority: KeyPair;
@@ -50,20 +50,9 @@ export function contentsOf(secret: Secret | undefined): Contents {
 
 export function withContents(secret: Secret, { authority, serving }: Contents): Secret {
   const encode = (pem: string): string => Buffer.from(pem).toString('base64');
-  return {
-    ...secret,
-    metadata: {
-      ...secret.metadata,
-      annotations: { ...secret.metadata.annotations, [FORMAT_ANNOTATION]: String(FORMAT) },
-    },
-    data: {
-      ...secret.data,
-      'ca.crt': encode(authority.cert),
-      'ca.key': encode(authority.key),
-      'tls.crt': encode(serving.cert),
-      'tls.key': encode(serving.key),
-    },
-  };
+  const data = { 'ca.crt': authority.cert, 'ca.key': authority.key, 'tls.crt': serving.cert, 'tls.key': serving.key };
+  const encoded = Object.fromEntries(Object.entries(data).map(([key, pem]) => [key, encode(pem)]));
+  return { ...withAnnotation(secret, FORMAT_ANNOTATION, String(FORMAT)), data: { ...secret.data, ...encoded } };
 }
 
 export function decideRenewal(

@@ -1,5 +1,5 @@
-import { pause } from '../shared/kube/backoff.ts';
-import { connect, type KubeClient } from '../shared/kube/connect.ts';
+import { LONGEST_TIMER_MS, pause } from '../shared/kube/backoff.ts';
+import { connect, type KubeClient } from '../shared/kube/client.ts';
 import { formatDuration } from '../shared/model/duration.ts';
 import { PLUGIN_MANAGER } from '../shared/reconcile/field-managers.ts';
 import { unfinishedWrites } from '../shared/reconcile/unfinished.ts';
@@ -11,7 +11,6 @@ import { type Output, printable, type Style, styleFor, wrap } from './terminal/s
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** How long a command that is over still waits for a route's write to finish. */
 const FINISHING_MS = 5000;
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** What the plugin takes from the process that runs it. */
 export interface Host {

@@ -1,11 +1,12 @@
 import { Command, CommanderError, Option } from 'commander';
 import { messageOf } from '../shared/errors.ts';
 import { PROGRAM_NAME } from '../shared/installation/names.ts';
+import { LONGEST_TIMER_MS } from '../shared/kube/backoff.ts';
 import { parseDuration } from '../shared/model/duration.ts';
 import { VERSION } from '../shared/version.ts';
 import { PluginCommand } from './command.ts';
 import { COMMANDS } from './commands/index.ts';
-import { Context, type GlobalFlags, type Host, LONGEST_TIMER_MS } from './context.ts';
+import { Context, type GlobalFlags, type Host } from './context.ts';
 import { EXIT, exitCodeOf } from './exit.ts';
 
 export const GLOBAL_HEADING = 'Global options:';

@@ -7,7 +7,7 @@ import type { CertificateSource } from '../certs/source.ts';
 import { messageOf } from '../shared/errors.ts';
 import { SERVER_NAME, SYSTEM_NAMESPACE, TLS_SECRET } from '../shared/installation/names.ts';
 import type { InstalledSettings } from '../shared/installation/settings.ts';
-import { connect, type KubeClient } from '../shared/kube/connect.ts';
+import { connect, type KubeClient } from '../shared/kube/client.ts';
 import { VERSION } from '../shared/version.ts';
 import { createAdmissionApp } from './admission/app.ts';
 import type { DeploymentContext } from './admission/deployments.ts';
@@ -66,14 +66,8 @@ async function control(
   const onObservation = (namespace: string, name: string, isUrgent: boolean): void =>
     controller.enqueue({ namespace, name }, isUrgent ? 'urgent' : 'bulk');
   const analyzer = new Analyzer({ api: client, prometheusUrl: settings.prometheusUrl, onObservation, log, signal });
-  const controller = new Controller({
-    api: client,
-    cache: cacheFor(context, settings),
-    leadership,
-    log,
-    metrics,
-    analyzer,
-  });
+  const cache = cacheFor(context, settings);
+  const controller = new Controller({ api: client, cache, leadership, log, metrics, analyzer });
   await Promise.all([controller.run(signal), analyzer.run()]);
 }
 

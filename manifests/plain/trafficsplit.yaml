@@ -60,7 +60,6 @@ spec:
               type: object
               properties:
                 weights:
-                  description: Whole numbers that total 100, 1000 or 10000. A version that is not listed has 0.
                   type: array
                   items:
                     type: object
@@ -76,6 +75,7 @@ spec:
                     required:
                       - version
                       - weight
+                  description: Whole numbers that total 100, 1000 or 10000. A version that is not listed has 0.
                   maxItems: 16
                   x-kubernetes-validations:
                     - rule: self.map(w, w.weight).sum() in [100, 1000, 10000]
@@ -83,10 +83,9 @@ spec:
                     - rule: self.all(a, self.exists_one(b, a.version == b.version))
                       message: list each version once
                 epoch:
-                  description: Change it to put weights in force again after a ramp or a relabel has moved on from them.
                   type: integer
+                  description: Change it to put weights in force again after a ramp or a relabel has moved on from them.
                 providers:
-                  description: The providers that generate routes. Existing routes are adopted for every installed provider.
                   type: array
                   items:
                     type: string
@@ -98,17 +97,17 @@ spec:
                       - traefik
                       - script
                   maxItems: 6
+                  description: The providers that generate routes. Existing routes are adopted for every installed provider.
                   x-kubernetes-list-type: set
                 failover:
-                  description: Lend an unready version's share to the others.
                   type: boolean
+                  description: Lend an unready version's share to the others.
                   default: true
                 suspend:
-                  description: Leave the routes as they are.
                   type: boolean
+                  description: Leave the routes as they are.
                   default: false
                 rules:
-                  description: Requests that go to one version whatever the weights say. The most specific match wins, then the first.
                   type: array
                   items:
                     type: object
@@ -219,11 +218,11 @@ spec:
                       - version
                       - match
                   maxItems: 16
+                  description: Requests that go to one version whatever the weights say. The most specific match wins, then the first.
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - name
                 mirror:
-                  description: Copy a share of requests to a version and discard its answers.
                   type: object
                   properties:
                     version:
@@ -237,8 +236,8 @@ spec:
                   required:
                     - version
                     - percent
+                  description: Copy a share of requests to a version and discard its answers.
                 sticky:
-                  description: Keep each client on its version with a cookie.
                   type: object
                   properties:
                     cookie:
@@ -263,30 +262,29 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                   required:
                     - cookie
+                  description: Keep each client on its version with a cookie.
                   x-kubernetes-validations:
                     - rule: "!has(self.sameSite) || self.sameSite != 'None' || (has(self.secure) && self.secure)"
                       message: "sameSite None needs secure: true, or browsers drop the cookie"
                 ramp:
-                  description: Shift traffic to one version step by step. It runs once; removing it while it runs aborts it.
                   type: object
                   properties:
                     id:
-                      description: Change it to run the same ramp again.
                       type: string
                       maxLength: 63
                       pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                      description: Change it to run the same ramp again.
                     version:
+                      type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       description: The version whose share the steps give.
-                      type: string
-                      maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                     from:
-                      description: The only version that gives way. By default all others do, in proportion.
                       type: string
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      description: The only version that gives way. By default all others do, in proportion.
                     steps:
-                      description: "A step with pause: true lasts until that is removed."
                       type: array
                       items:
                         type: object
@@ -307,17 +305,17 @@ spec:
                         required:
                           - percent
                       maxItems: 100
+                      description: "A step with pause: true lasts until that is removed."
                       minItems: 1
                     interval:
-                      description: How long a step without a duration lasts.
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
                       x-kubernetes-validations:
                         - rule: duration(self) >= duration('1s')
                           message: must be at least 1s
+                      description: How long a step without a duration lasts.
                     checks:
-                      description: Such as error-rate<1%, p99<500ms or error-rate<2x.
                       type: array
                       items:
                         type: string
@@ -333,59 +331,60 @@ spec:
                           - rule: "!self.matches('[<>]') || self.matches('^ *(?:error-rate|p[0-9.]+) *[<>]') || self.matches('[0-9%] *$')"
                             message: only error-rate and percentiles such as p99 are built in; a named query takes a number or a percentage
                       maxItems: 8
+                      description: Such as error-rate<1%, p99<500ms or error-rate<2x.
                     minRequests:
-                      description: Fewer requests in the window count as no data.
                       type: integer
                       minimum: 1
                       maximum: 1000000000
+                      description: Fewer requests in the window count as no data.
                     failureLimit:
-                      description: Failed rounds in one step that roll back.
                       type: integer
                       minimum: 1
                       maximum: 100
+                      description: Failed rounds in one step that roll back.
                     noDataLimit:
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s')
+                          message: must be at least 1s
                       description: How long a step may go without data before it is rolled back.
-                      type: string
-                      maxLength: 32
-                      pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
-                      x-kubernetes-validations:
-                        - rule: duration(self) >= duration('1s')
-                          message: must be at least 1s
                     checkInterval:
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s')
+                          message: must be at least 1s
                       description: The time between rounds of checks.
-                      type: string
-                      maxLength: 32
-                      pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
-                      x-kubernetes-validations:
-                        - rule: duration(self) >= duration('1s')
-                          message: must be at least 1s
                     window:
-                      description: How far back a check looks, within the step.
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$
                       x-kubernetes-validations:
                         - rule: duration(self) >= duration('1s')
                           message: must be at least 1s
+                      description: How far back a check looks, within the step.
                     source:
-                      description: Whose metrics to read. By default it follows from the routes.
                       type: string
                       enum:
                         - istio
                         - linkerd
                         - gloo
                         - traefik
+                      description: Whose metrics to read. By default it follows from the routes.
                     paused:
-                      description: Stay at the present step. Checks go on.
                       type: boolean
+                      description: Stay at the present step. Checks go on.
                   required:
                     - version
                     - steps
+                  description: Shift traffic to one version step by step. It runs once; removing it while it runs aborts it.
                   x-kubernetes-validations:
                     - rule: "!has(self.from) || self.from != self.version"
                       message: from must name another version
                 targets:
-                  description: Objects in this namespace that a Lua script rewrites. Each kind must have a script.
                   type: array
                   items:
                     type: object
@@ -407,8 +406,8 @@ spec:
                       - kind
                       - name
                   maxItems: 8
+                  description: Objects in this namespace that a Lua script rewrites. Each kind must have a script.
                 upstream:
-                  description: "Gloo only: an Upstream of this Service that the versions' Upstreams take their settings from."
                   type: object
                   properties:
                     name:
@@ -421,8 +420,8 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                   required:
                     - name
+                  description: "Gloo only: an Upstream of this Service that the versions' Upstreams take their settings from."
                 expose:
-                  description: Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install.
                   type: object
                   properties:
                     hosts:
@@ -458,6 +457,7 @@ spec:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  description: Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install.
             status:
               type: object
               properties:

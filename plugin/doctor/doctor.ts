@@ -2,9 +2,10 @@
 import { InputError } from '../../shared/errors.ts';
 import { PROGRAM_NAME } from '../../shared/installation/names.ts';
 import { readSettings } from '../../shared/installation/settings.ts';
-import { discover, discoverEach } from '../../shared/kube/discovery.ts';
-import { isKind, type Resource } from '../../shared/kube/objects.ts';
+import { discover } from '../../shared/kube/discovery.ts';
+import { isKind, type Resource, sameKind } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
+import { findingsAdded, hasFinding } from '../../shared/model/findings.ts';
 import { exclusionOf } from '../../shared/model/services.ts';
 import type { Settings } from '../../shared/model/settings.ts';
 import { type Split, SPLITS } from '../../shared/model/split.ts';
@@ -17,7 +18,7 @@ import type { Context } from '../context.ts';
 import { EXIT, ExitError } from '../exit.ts';
 import { withOwnLabels } from '../init/labelling.ts';
 import { ifAllowed, listSplits, requireNamespace, requireService } from '../split/read.ts';
-import { findingsAdded, isObserved } from '../split/state.ts';
+import { isObserved } from '../split/state.ts';
 import { whyUnread } from '../split/unreadable.ts';
 import { type DataFormat, formatData } from '../terminal/data.ts';
 import { judgeCertificate, readWebhooks } from './certificate.ts';
@@ -43,8 +44,8 @@ async function installationChecks(place: Place, settings: Settings, served: Reso
     return [...named('installation', [verdict]), ...(await yourRights())];
   }
   const namespace = judgeNamespace(place.namespace, settings);
-  const here = (judge: () => Promise<Verdict>) => (): Promise<Verdict> | Verdict =>
-    namespace.status === 'ok' ? judge() : skipped('The namespace is not managed.');
+  const checkHere = (name: string, judge: () => Promise<Verdict>): Promise<Check[]> =>
+    check(name, () => (namespace.status === 'ok' ? judge() : skipped('The namespace is not managed.')));
   const checks = await Promise.all([
     check('installation', async () =>
       (await webhooks)
@@ -59,14 +60,8 @@ async function installationChecks(place: Place, settings: Settings, served: Reso
         ? judgeCertificate(place, configuration, now)
         : skipped('There is no webhook configuration.');
     }),
-    check(
-      'webhook',
-      here(() => judgeWebhook(place, settings.versionLabel)),
-    ),
-    check(
-      'server-rights',
-      here(() => judgeServersRights(place, served)),
-    ),
+    checkHere('webhook', () => judgeWebhook(place, settings.versionLabel)),
+    checkHere('server-rights', () => judgeServersRights(place, served)),
     yourRights(),
   ]);
   return checks.flat();
@@ -102,7 +97,7 @@ async function checksFrom(all: LiveSource, name: string, deployments: Deployment
   // A plan that misses some routes would find faults that are not there.
   const planned = unseen ? undefined : await preview(source, now);
   const split = planned?.split ? withStoredFindings(planned.split, stored, all.confined.length > 0) : stored;
-  const isReleased = split?.status?.findings?.some(({ reason }) => reason === 'Released');
+  const isReleased = hasFinding(split, 'Released');
   return [
     ...named('labels', judgeLabels(snapshot)),
     ...named('selectors', judgeSelectors(snapshot, deployments)),
@@ -163,12 +158,11 @@ async function serviceChecks(place: Place, name: string | undefined, now: number
 
 async function examine(place: Place, name: string | undefined, now: number): Promise<Check[]> {
   const { client, signal } = place;
-  const [[splits], { served }] = await Promise.all([
-    discover(client, [{ ...SPLITS, versions: [SPLITS.version] }], { signal }),
-    discoverEach(client, PROVIDER_KINDS, { signal }),
+  const [{ served }] = await Promise.all([
+    discover(client, [SPLITS, ...PROVIDER_KINDS], { signal }),
     requireNamespace(place),
   ]);
-  if (!splits) {
+  if (!served.some((resource) => sameKind(resource, SPLITS))) {
     const message = `trafficsplit is not installed in the cluster at ${client.server}: it has no Split CRD.`;
     return named('installation', [failed(message, `Check the context, or see "${PROGRAM_NAME} install --help".`)]);
   }

@@ -1,5 +1,5 @@
 /** May the user and the server do what they have to, in this namespace? */
-import type { V1ClusterRole } from '@kubernetes/client-node';
+import type { V1ClusterRole, V1SubjectAccessReview } from '@kubernetes/client-node';
 import { installedObjects } from '../../manifests/objects.ts';
 import { CONTROLLER_ROLE } from '../../manifests/rbac.ts';
 import { DEFAULT_VALUES } from '../../manifests/values.ts';
@@ -36,11 +36,8 @@ async function lacking({ client, namespace, signal }: Place, rights: Right[], wh
       const [resource, subresource] = plural.split('/');
       const spec = { ...who, resourceAttributes: { verb, group, resource, subresource, namespace } };
       const request = { method: 'POST', body: { apiVersion: API, kind, spec }, repeatable: true, signal } as const;
-      const { status } = await client.request<{ status: { allowed: boolean } }>(
-        `/apis/${API}/${kind.toLowerCase()}s`,
-        request,
-      );
-      return status.allowed ? [] : [`${verb} ${plural}`];
+      const { status } = await client.request<V1SubjectAccessReview>(`/apis/${API}/${kind.toLowerCase()}s`, request);
+      return status?.allowed ? [] : [`${verb} ${plural}`];
     }),
   );
   const names = answers.flat();

@@ -120,19 +120,10 @@ export function judgeLabels(snapshot: Snapshot): Verdict[] {
   if (halfLabelled.length > 0 || !service) return halfLabelled;
   if (labelled.length > 0)
     return [ok(`Labelled ${versionLabel}: ${labelled.map(({ metadata }) => metadata.name).join(', ')}.`)];
-  return all.length > 0
-    ? [
-        failed(
-          `No Deployment behind the Service has the label ${versionLabel}.`,
-          labellingRemedy(snapshot) ?? `Run ${run(`init ${name} --version v1`)}.`,
-        ),
-      ]
-    : [
-        failed(
-          'The Service selects no Deployment.',
-          "Compare its spec.selector with the labels of the Deployments' pod templates.",
-        ),
-      ];
+  const compare = "Compare its spec.selector with the labels of the Deployments' pod templates.";
+  if (all.length === 0) return [failed('The Service selects no Deployment.', compare)];
+  const remedy = labellingRemedy(snapshot) ?? `Run ${run(`init ${name} --version v1`)}.`;
+  return [failed(`No Deployment behind the Service has the label ${versionLabel}.`, remedy)];
 }
 
 /** `whole` are the namespace's Deployments with their selectors, which a snapshot leaves out. */

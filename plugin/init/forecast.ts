@@ -1,15 +1,15 @@
 /** What `init` will lead to once the pods have been replaced. */
 import { InputError } from '../../shared/errors.ts';
-import { controllerOf, identityOf, isKind } from '../../shared/kube/objects.ts';
+import { controllerOf, isKind } from '../../shared/kube/objects.ts';
 import { SERVICES } from '../../shared/kube/resources.ts';
-import { withSpec } from '../../shared/model/journal.ts';
 import { selects } from '../../shared/model/selectors.ts';
 import { exclusionOf, type Service } from '../../shared/model/services.ts';
 import { type Split, SPLITS, type SplitSpec } from '../../shared/model/split.ts';
 import { everythingTo, sameShares } from '../../shared/model/weights.ts';
-import { type ObjectChange, type Preview, preview } from '../../shared/reconcile/preview.ts';
+import { netChanges, type Preview, preview } from '../../shared/reconcile/preview.ts';
 import { MemorySource } from '../../shared/reconcile/source.ts';
 import { podLabelsOf } from '../../shared/workloads/deployment.ts';
+import { edited } from '../operations/draft.ts';
 import { withWeights } from '../operations/weights.ts';
 import { patched, playOut, rolledOut } from '../split/simulation.ts';
 import { wantedWeights } from '../split/state.ts';
@@ -77,13 +77,8 @@ async function ownForecast(future: MemorySource, steps: Steps, now: number): Pro
   if (pinned === undefined) return plain;
 
   const { split: stored } = future.snapshot();
-  const edited = withSpec(
-    stored ?? { ...plain.split, status: undefined },
-    withEverythingTo(plain.split, pinned),
-    {},
-    now,
-  );
-  future.remember({ ...edited, metadata: { ...edited.metadata, generation: (edited.metadata.generation ?? 0) + 1 } });
+  const base = stored ?? { ...plain.split, status: undefined };
+  future.remember(edited({ before: base, spec: withEverythingTo(plain.split, pinned) }, {}, now));
   future.orders = { takeOver: true };
   const { split, changes } = await preview(future, now);
   const others = changes.filter(({ after }) => !after || !isKind(after, SPLITS));
@@ -102,11 +97,5 @@ export async function forecast(source: MemorySource, steps: Steps, now: number):
     if (split) others.push(split);
     all.push(...changes);
   }
-  const touched = new Map<string | undefined, ObjectChange>();
-  for (const change of all) {
-    const object = change.after ?? change.before;
-    const identity = object && identityOf(object);
-    touched.set(identity, { before: (touched.get(identity) ?? change).before, after: change.after });
-  }
-  return { ...own, others, changes: [...touched.values()] };
+  return { ...own, others, changes: netChanges(all) };
 }

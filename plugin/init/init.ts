@@ -4,6 +4,7 @@ import { InputError } from '../../shared/errors.ts';
 import { EXCLUDED_NAMESPACES, PROGRAM_NAME } from '../../shared/installation/names.ts';
 import { hasStatus } from '../../shared/kube/api.ts';
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
+import { hasFinding } from '../../shared/model/findings.ts';
 import { withSpec } from '../../shared/model/journal.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import type { Snapshot } from '../../shared/model/snapshot.ts';
@@ -131,7 +132,7 @@ class Initiation {
       const isAnswer =
         split !== undefined &&
         isObserved(split) &&
-        !split.status?.findings?.some(({ reason }) => reason === 'Released') &&
+        !hasFinding(split, 'Released') &&
         labellings.every(({ version }) => versionIn(split, version) !== undefined);
       if (!isAnswer) return false;
       const isWaiting = labellings.some(({ restarts }) => restarts) && willOpen && obstacles(split).length > 0;

@@ -5,7 +5,7 @@ import { parseCheck } from '../../shared/ramp/check.ts';
 import { parseSteps, RAMP_DEFAULTS, rampDuration } from '../../shared/ramp/spec.ts';
 import { METRIC_SOURCES, RAMP_LIMITS, type RampSpec, type TrafficSource } from '../../shared/ramp/types.ts';
 import { PluginCommand } from '../command.ts';
-import { repeated, singleOption } from './arguments.ts';
+import { repeated } from './arguments.ts';
 
 const LEAST_PERIOD_MS = 1000;
 
@@ -24,29 +24,24 @@ export interface RampFlags {
 
 export function withRampFlags(command: PluginCommand): PluginCommand {
   const { interval, minRequests, failureLimit } = RAMP_DEFAULTS;
-  const checkOptions = [
-    new Option('--check <check>', "such as 'error-rate<1%', 'p99<500ms' or 'error-rate<2x'; may be repeated").argParser(
-      repeated,
-    ),
-    singleOption('--min-requests <n>', `fewer requests in the window count as no data (default: ${minRequests})`),
-    singleOption('--failure-limit <n>', `this many failed rounds in one step roll back (default: ${failureLimit})`),
-    singleOption(
-      '--no-data-limit <duration>',
-      'roll back after this long without data (default: twice the step, at least 3m)',
-    ),
-    singleOption(
-      '--check-interval <duration>',
-      'the time between rounds (default: a fifth of the step, from 1s to 30s)',
-    ),
-    singleOption('--window <duration>', 'how far back a check looks (default and most: the step)'),
-    new Option('--source <name>', 'whose metrics to read (default: follows from the routes)').choices(METRIC_SOURCES),
-  ];
-  command
+  return command
     .single('--steps <list>', "the version's shares in percent, each as N, N:DURATION or N:pause")
     .single('--interval <duration>', `how long a step lasts (default: ${interval})`)
-    .single('--from <version>', 'only this version gives way');
-  for (const option of checkOptions) command.addOption(option.helpGroup('Checks:'));
-  return command;
+    .single('--from <version>', 'only this version gives way')
+    .optionsGroup('Checks:')
+    .option('--check <check>', "such as 'error-rate<1%', 'p99<500ms' or 'error-rate<2x'; may be repeated", repeated)
+    .single('--min-requests <n>', `fewer requests in the window count as no data (default: ${minRequests})`)
+    .single('--failure-limit <n>', `this many failed rounds in one step roll back (default: ${failureLimit})`)
+    .single(
+      '--no-data-limit <duration>',
+      'roll back after this long without data (default: twice the step, at least 3m)',
+    )
+    .single('--check-interval <duration>', 'the time between rounds (default: a fifth of the step, from 1s to 30s)')
+    .single('--window <duration>', 'how far back a check looks (default and most: the step)')
+    .addOption(
+      new Option('--source <name>', 'whose metrics to read (default: follows from the routes)').choices(METRIC_SOURCES),
+    )
+    .optionsGroup('');
 }
 
 function countIn(text: string | undefined, flag: string, most: number): number | undefined {

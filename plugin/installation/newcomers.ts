@@ -2,7 +2,7 @@
 import { EXCLUDED_NAMESPACES } from '../../shared/installation/names.ts';
 import { hasStatus } from '../../shared/kube/api.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
-import { discoverEach } from '../../shared/kube/discovery.ts';
+import { discover } from '../../shared/kube/discovery.ts';
 import { isKind, type KubeObject, type Resource } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS, PODS, SERVICES } from '../../shared/kube/resources.ts';
 import { exclusionOf } from '../../shared/model/services.ts';
@@ -53,7 +53,7 @@ export async function newcomers(
   const { items: labelled } = await client.list(DEPLOYMENTS, { labelSelector: versionLabel });
   if (!labelled.some(({ metadata }) => isNew(metadata.namespace))) return [];
 
-  const { served } = await discoverEach(client, PROVIDER_KINDS);
+  const { served } = await discover(client, PROVIDER_KINDS);
   const objects = (await Promise.all([...CORE_RESOURCES, ...served].map((kind) => listAll(client, kind)))).flat();
   const cluster = MemorySource.of({ namespace: '', name: '' }, objects, served, after);
   const lines: string[] = [];

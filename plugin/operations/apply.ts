@@ -124,13 +124,8 @@ async function dryRun(request: Request, author: Author): Promise<Outcome> {
   const planner = draft.planner ?? (await openPlanner(request.subject));
   const { split = before, changes } = await planner.preview(now, isChanged ? edited(draft, author, now) : stored);
   const others = changes.filter(({ before: old, after }) => (after ?? old)?.kind !== SPLITS.kind);
-  return {
-    operation: request.operation,
-    before,
-    spec,
-    after: split,
-    changes: [{ before: stored, after: split }, ...others],
-  };
+  const { operation } = request;
+  return { operation, before, spec, after: split, changes: [{ before: stored, after: split }, ...others] };
 }
 
 /** Rejects if the change is refused. Once it is stored, `isSuperseded` and `faultOf` say how it fared. */

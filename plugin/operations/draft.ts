@@ -1,11 +1,12 @@
 /** Everything about a change that can be settled before it is written. */
 import { InputError } from '../../shared/errors.ts';
+import { findingsAdded } from '../../shared/model/findings.ts';
 import { withSpec } from '../../shared/model/journal.ts';
 import type { Author, FindingReason, Split, SplitSpec } from '../../shared/model/split.ts';
 import { EXIT, ExitError } from '../exit.ts';
 import { absenceOf, findSplit, ifAllowed, requireService, type Subject } from '../split/read.ts';
-import { findingsAdded, isRecorded } from '../split/state.ts';
-import { type Operation, type ChangeOptions, StatusRefusal } from './operation.ts';
+import { isRecorded } from '../split/state.ts';
+import { type ChangeOptions, type Operation, StatusRefusal } from './operation.ts';
 import { openPlanner, type Planner } from './planner.ts';
 
 export interface Draft {

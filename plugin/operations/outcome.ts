@@ -1,11 +1,12 @@
 /** Judging what came of a change. */
+import { findingsAdded } from '../../shared/model/findings.ts';
 import { readJournal } from '../../shared/model/journal.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import { carriesSplit, type FindingReason, type Split, type SplitSpec } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
 import type { ObjectChange } from '../../shared/reconcile/preview.ts';
 import { EXIT, ExitError } from '../exit.ts';
-import { findingsAdded, routingFault, wantedWeights } from '../split/state.ts';
+import { routingFault, wantedWeights } from '../split/state.ts';
 import { newRefusals } from './draft.ts';
 import type { Operation } from './operation.ts';
 

@@ -11,7 +11,7 @@ import { SPLITS } from '../../shared/model/split.ts';
 import { compareText } from '../../shared/model/weights.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import { isPlugins } from '../../shared/reconcile/field-managers.ts';
-import type { ObjectChange } from '../../shared/reconcile/preview.ts';
+import { netChanges, type ObjectChange } from '../../shared/reconcile/preview.ts';
 import type { MemorySource } from '../../shared/reconcile/source.ts';
 import { playOut } from '../split/simulation.ts';
 import { marksIn } from './marks.ts';
@@ -86,15 +86,9 @@ export async function releaseAll(
 
 /** Plays the releases out in the sources' own memory, since one route may serve several of them. */
 export async function rehearseAll(sources: MemorySource[], now: number): Promise<ObjectChange[]> {
-  const touched = new Map<string, ObjectChange>();
-  for (const source of sources) {
-    for (const { before, after } of (await playOut(source, now, true)).changes) {
-      const object = after ?? before;
-      if (!object) continue;
-      touched.set(identityOf(object), { before: touched.get(identityOf(object))?.before ?? before, after });
-    }
-  }
-  return [...touched.values()];
+  const all: ObjectChange[] = [];
+  for (const source of sources) all.push(...(await playOut(source, now, true)).changes);
+  return netChanges(all);
 }
 
 /** What admission adds has no field manager, and what `init` adds has ours. Any other manager wrote it from a manifest. */

@@ -1,16 +1,17 @@
 /** Opts one Service out. The annotation is the order; `plan` carries it out, in the controller or here. */
 import { InputError } from '../../shared/errors.ts';
 import { PROGRAM_NAME } from '../../shared/installation/names.ts';
-import { within } from '../../shared/kube/backoff.ts';
+import { LONGEST_TIMER_MS, within } from '../../shared/kube/backoff.ts';
 import { SERVICES } from '../../shared/kube/resources.ts';
 import { formatDuration } from '../../shared/model/duration.ts';
+import { hasFinding } from '../../shared/model/findings.ts';
 import { ENABLED_ANNOTATION, KEEP_ROUTES_ANNOTATION, REASON_ANNOTATION } from '../../shared/model/labels.ts';
 import type { Service } from '../../shared/model/services.ts';
 import { carriesSplit, gitOpsOwnerOf, type Split } from '../../shared/model/split.ts';
 import { reconcileDirectly } from '../../shared/reconcile/direct.ts';
 import { LiveSource } from '../../shared/reconcile/live.ts';
 import { preview } from '../../shared/reconcile/preview.ts';
-import { type Context, LONGEST_TIMER_MS } from '../context.ts';
+import type { Context } from '../context.ts';
 import { requireRevision } from '../operations/draft.ts';
 import { isHidden } from '../operations/planner.ts';
 import { findSplit, ifAllowed, requireService, type Subject } from '../split/read.ts';
@@ -89,7 +90,7 @@ function warnOfGit(context: Context, { subject: { name }, service, split }: Stan
 }
 
 function isReleased(split: Split | undefined): boolean {
-  return !split || (split.status?.findings ?? []).some(({ reason }) => reason === 'Released');
+  return !split || hasFinding(split, 'Released');
 }
 
 function requireNoFault(context: Context, split: Split | undefined): void {

@@ -76,7 +76,7 @@ class Removal {
     this.#signal = signal;
   }
 
-  async run(): Promise<void> {
+  async run(): Promise<Report> {
     const present = await this.#installed();
     const stage = (name: string): Address[] => present.filter((address) => stageOf(address) === name);
     const releaseAndRemove = async (): Promise<void> => {
@@ -87,6 +87,7 @@ class Removal {
     await (this.#options.dryRun ? releaseAndRemove() : holdingLease(this.#client, this.#signal, releaseAndRemove));
     await this.#delete(stage('finish'));
     if (!this.#options.dryRun) await this.#untilGone(present);
+    return this.report;
   }
 
   #say(line: string): void {
@@ -201,18 +202,10 @@ class Removal {
 }
 
 export async function uninstall(context: Context, options: UninstallOptions): Promise<void> {
-  const report = await context.withDeadline(
-    async (signal) => {
-      const removal = new Removal(context, await context.client(), options, signal);
-      await removal.run();
-      return removal.report;
-    },
-    {
-      defaultMs: DEFAULT_TIMEOUT_MS,
-      explain: () => 'the removal is not complete. Run the command again to finish.',
-      writes: true,
-    },
-  );
+  const explain = (): string => 'the removal is not complete. Run the command again to finish.';
+  const remove = async (signal: AbortSignal): Promise<Report> =>
+    new Removal(context, await context.client(), options, signal).run();
+  const report = await context.withDeadline(remove, { defaultMs: DEFAULT_TIMEOUT_MS, explain, writes: true });
   if (options.output) return context.print(await formatData(report, options.output));
   if (report.deleted.length + report.released.length === 0) {
     return context.print('Nothing to remove: trafficsplit is not installed.');

@@ -1,14 +1,15 @@
 /** The cluster that some manifests would make. */
-import { isKind, type KubeObject, type Resource, sameKind } from '../../shared/kube/objects.ts';
+import type { WantedKind } from '../../shared/kube/discovery.ts';
+import { groupOf, isKind, type KubeObject, type Resource, sameKind } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import { isJsonObject } from '../../shared/model/json.ts';
 import { labelOf } from '../../shared/model/selectors.ts';
 import type { Settings } from '../../shared/model/settings.ts';
-import { SPLITS, type Split } from '../../shared/model/split.ts';
+import { type Split, SPLITS } from '../../shared/model/split.ts';
 import { isoTime } from '../../shared/model/time.ts';
 import { PROVIDER_KINDS, PROVIDERS } from '../../shared/providers/registry.ts';
 import { MemorySource } from '../../shared/reconcile/source.ts';
-import { SCRIPTS_ADDRESS, type Script, scriptsIn } from '../../shared/script/catalog.ts';
+import { type Script, SCRIPTS_ADDRESS, scriptsIn } from '../../shared/script/catalog.ts';
 import type { Deployment } from '../../shared/workloads/deployment.ts';
 import { rolledOut } from '../split/simulation.ts';
 
@@ -28,15 +29,9 @@ export function isRead(object: KubeObject, scripts: Script[]): boolean {
 
 /** The kind that we read, where the object's differs from it only in case, width or punctuation. */
 export function intendedKind(object: KubeObject): string | undefined {
-  const letters = (kind: string): string =>
-    kind
-      .normalize('NFKC')
-      .toLowerCase()
-      .replace(/[^a-z0-9]/g, '');
-  return READ_KINDS.find(
-    ({ group, kind }) =>
-      kind !== object.kind && letters(kind) === letters(object.kind) && isKind(object, { group, kind: object.kind }),
-  )?.kind;
+  const letters = (kind: string): string => kind.normalize('NFKC').replace(/[^a-z0-9]/gi, '');
+  const isAlike = (kind: string): boolean => letters(kind).toLowerCase() === letters(object.kind).toLowerCase();
+  return READ_KINDS.find(({ group, kind }) => group === groupOf(object) && kind !== object.kind && isAlike(kind))?.kind;
 }
 
 /** The API server drops a field that is null, which is what a key with nothing after it means. */
@@ -58,38 +53,25 @@ function stored(object: KubeObject, position: number, versionLabel: string): Kub
   return rolledOut(created as Deployment, version === undefined ? {} : { [versionLabel]: version });
 }
 
-/** Each kind at the version that the files use, else at the best. */
-function servedResources(objects: KubeObject[], settings: Settings): Resource[] {
+/** At the version that the files use, else at the best. Nothing is ever sent to it, so a made-up plural will do. */
+function resourceFor({ group, kind, plural = kind, versions }: WantedKind, objects: KubeObject[]): Resource {
+  const used = objects.find((object) => isKind(object, { group, kind }))?.apiVersion.replace(/.*\//, '');
+  return { group, kind, plural, version: used ?? versions?.[0] ?? 'v1', namespaced: true };
+}
+
+function servedResources(objects: KubeObject[], settings: Settings, scripts: Script[]): Resource[] {
   const splits = objects.filter((object) => isKind(object, SPLITS)) as Split[];
   const named = [settings.provider, ...splits.flatMap(({ spec }) => spec.providers ?? [])];
   const installed = PROVIDERS.filter(
     ({ name, kinds }) => named.includes(name) || objects.some((object) => kinds.some((kind) => isKind(object, kind))),
   );
-  return installed
-    .flatMap(({ kinds }) => kinds)
-    .map(({ group, kind, plural, versions }) => {
-      const used = objects.find((object) => isKind(object, { group, kind }))?.apiVersion.split('/')[1];
-      return { group, kind, plural, version: used ?? versions[0] ?? '', namespaced: true };
-    });
-}
-
-/** Nothing is ever sent to these, so a made-up plural will do. */
-function scriptedResources(objects: KubeObject[], scripts: Script[]): Resource[] {
-  return scripts.flatMap(({ group, kind }) => {
-    const version =
-      objects
-        .find((object) => isKind(object, { group, kind }))
-        ?.apiVersion.split('/')
-        .at(-1) ?? 'v1';
-    return READ_KINDS.some((read) => sameKind(read, { group, kind }))
-      ? []
-      : [{ group, kind, version, plural: kind, namespaced: true }];
-  });
+  const scripted = scripts.filter((script) => !READ_KINDS.some((read) => sameKind(read, script)));
+  return [...installed.flatMap(({ kinds }) => kinds), ...scripted].map((kind) => resourceFor(kind, objects));
 }
 
 export function clusterOf(objects: KubeObject[], settings: Settings, scripts: Script[]): MemorySource {
   const all = objects.flatMap((object, position) => stored(object, position, settings.versionLabel));
-  const resources = [...servedResources(objects, settings), ...scriptedResources(objects, scripts)];
+  const resources = servedResources(objects, settings, scripts);
   const cluster = MemorySource.of({ namespace: '', name: '' }, all, resources, settings);
   cluster.index.catalog = { scripts, unlisted: [] };
   return cluster;

@@ -3,7 +3,7 @@ import { toYaml } from '../../manifests/yaml.ts';
 import { InputError, quoted } from '../../shared/errors.ts';
 import { settingsGiven } from '../../shared/installation/flags.ts';
 import { checkFormat, parseSettings, SETTING_FIELDS, type SettingsText } from '../../shared/installation/settings.ts';
-import { identityOf, isKind, type KubeObject } from '../../shared/kube/objects.ts';
+import { identityOf, isKind, type KubeObject, withMetadata } from '../../shared/kube/objects.ts';
 import { SERVICES } from '../../shared/kube/resources.ts';
 import { canonicalJson, uniqueBy } from '../../shared/model/json.ts';
 import { SERVICE_LABEL, STAMPS_ANNOTATION } from '../../shared/model/labels.ts';
@@ -30,10 +30,7 @@ export interface RenderOptions extends SettingsText {
 function latestCopies(context: Context, inputs: InputObject[], defaultNamespace: string): KubeObject[] {
   const objects = new Map<string, KubeObject>();
   for (const { object, source } of inputs) {
-    const placed = {
-      ...object,
-      metadata: { ...object.metadata, namespace: object.metadata.namespace || defaultNamespace },
-    };
+    const placed = withMetadata(object, { namespace: object.metadata.namespace || defaultNamespace });
     if (objects.has(identityOf(placed)))
       context.warn(`${source}: this replaces an earlier ${object.kind}/${object.metadata.name}.`);
     objects.set(identityOf(placed), placed);

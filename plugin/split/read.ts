@@ -3,7 +3,7 @@ import { InputError, quoted } from '../../shared/errors.ts';
 import { PROGRAM_NAME } from '../../shared/installation/names.ts';
 import { readSettings } from '../../shared/installation/settings.ts';
 import { type Address, type CallOptions, hasStatus } from '../../shared/kube/api.ts';
-import type { KubeClient } from '../../shared/kube/connect.ts';
+import type { KubeClient } from '../../shared/kube/client.ts';
 import { NAMESPACES, SERVICES } from '../../shared/kube/resources.ts';
 import { SERVICE_LABEL } from '../../shared/model/labels.ts';
 import { exclusionOf, type Service } from '../../shared/model/services.ts';

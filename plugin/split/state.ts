@@ -1,7 +1,6 @@
 /** What a stored Split says about itself. */
-import { sameJson } from '../../shared/model/json.ts';
 import { settledWeights } from '../../shared/model/settled.ts';
-import { carriesSplit, type Finding, type Split, type VersionStatus } from '../../shared/model/split.ts';
+import { carriesSplit, type Split, type VersionStatus } from '../../shared/model/split.ts';
 import { effectiveIn, wantedIn } from '../../shared/model/status-weights.ts';
 import { formatWeights, sameShares, type Weights } from '../../shared/model/weights.ts';
 
@@ -46,10 +45,6 @@ export function describeShares(split: Split): string | undefined {
   if (!traffic || !routes.some(carriesSplit)) return undefined;
   const cut = versionsOf(split).filter(({ effectiveWeight, replicas }) => effectiveWeight === 0 && replicas > 0);
   return cut.length > 0 ? `${traffic}, with ${cut.map(({ name }) => name).join(', ')} cut to 0%` : traffic;
-}
-
-export function findingsAdded(before: Finding[] = [], after: Finding[] = []): Finding[] {
-  return after.filter((finding) => !before.some((known) => sameJson(known, finding)));
 }
 
 function problemsOf({ status }: Split): string {

@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../shared/kube/objects.ts';
+import { type KubeObject, withMetadata } from '../../shared/kube/objects.ts';
 
 export type DataFormat = 'json' | 'yaml';
 
@@ -10,5 +10,5 @@ export async function formatData(value: unknown, format: DataFormat): Promise<st
 }
 
 export function withoutManagedFields<T extends KubeObject>(object: T): T {
-  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+  return withMetadata(object, { managedFields: undefined });
 }

@@ -9,13 +9,8 @@ function shellWord(word: string): string {
 }
 
 function scopeOf({ flags: { namespace, context, kubeconfig, as, asGroups } }: Context): string[] {
-  const pairs = [
-    ['-n', namespace],
-    ['--context', context],
-    ['--kubeconfig', kubeconfig],
-    ['--as', as],
-    ...asGroups.map((group) => ['--as-group', group]),
-  ];
+  const flags = { '-n': namespace, '--context': context, '--kubeconfig': kubeconfig, '--as': as };
+  const pairs = [...Object.entries(flags), ...asGroups.map((group) => ['--as-group', group])];
   return pairs.flatMap(([flag = '', value]) => (value ? [flag, value] : []));
 }
 

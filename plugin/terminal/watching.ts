@@ -1,9 +1,10 @@
 import { messageOf } from '../../shared/errors.ts';
 import { hasStatus } from '../../shared/kube/api.ts';
+import { LONGEST_TIMER_MS } from '../../shared/kube/backoff.ts';
 import { Informer } from '../../shared/kube/informer.ts';
 import { type Split, SPLITS } from '../../shared/model/split.ts';
 import { compareText } from '../../shared/model/weights.ts';
-import { type Context, LONGEST_TIMER_MS } from '../context.ts';
+import type { Context } from '../context.ts';
 import { viewOf } from '../view/split.ts';
 import { linesOf, type Query, tableLines } from './listing.ts';
 import { canRedraw, LiveRegion } from './live.ts';

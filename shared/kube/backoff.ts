@@ -1,5 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+/** Longer waits overflow a timer. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 /** The wait after so many failures in a row: it doubles up to a limit, less a random part so that peers drift apart. */
 export function backoffMs(failures: number, firstMs: number, longestMs: number): number {
   return Math.min(longestMs, firstMs * 2 ** (failures - 1)) * (1 - Math.random() / 4);

@@ -13,7 +13,7 @@ import {
   type Patch,
   type WriteOptions,
 } from './api.ts';
-import type { Target } from './kubeconfig.ts';
+import { type KubeconfigOptions, loadTarget, type Target } from './kubeconfig.ts';
 import { apiVersionOf, type KubeObject, type Resource } from './objects.ts';
 import { Transport, type TransportOptions } from './transport.ts';
 
@@ -164,14 +164,8 @@ export class KubeClient implements KubeApi {
     onEvent: (event: WatchEvent<T>) => void,
   ): Promise<void> {
     const { namespace, labelSelector, fieldSelector, resourceVersion, timeoutSeconds = 30, ...call } = options;
-    const query = {
-      watch: true,
-      allowWatchBookmarks: true,
-      labelSelector,
-      fieldSelector,
-      resourceVersion,
-      timeoutSeconds,
-    };
+    const selectors = { labelSelector, fieldSelector };
+    const query = { watch: true, allowWatchBookmarks: true, ...selectors, resourceVersion, timeoutSeconds };
     let unfinished = '';
     await this.#transport.send({
       ...call,
@@ -230,6 +224,14 @@ export class KubeClient implements KubeApi {
       throw new ConnectionError(`${this.server} did not answer in JSON: check that it is a Kubernetes API server`);
     }
   }
+}
+
+/**
+ * A client for the cluster that kubectl would use. Nothing is sent until the first call.
+ * Rejects with an `InputError` when there is no usable configuration.
+ */
+export async function connect(options: KubeconfigOptions & ClientOptions): Promise<KubeClient> {
+  return new KubeClient(loadTarget(options), options);
 }
 
 export function groupVersionPath(resource: Pick<Resource, 'group' | 'version'>): string {

@@ -1,19 +1,32 @@
+import type { V1APIGroup, V1APIResourceList } from '@kubernetes/client-node';
 import { type CallOptions, hasStatus } from './api.ts';
 import { within } from './backoff.ts';
 import { groupVersionPath, type KubeClient } from './client.ts';
-import { apiVersionOf, type KindSpec, type Resource } from './objects.ts';
+import type { GroupKind, KindSpec, Resource } from './objects.ts';
 
-/** The plurals that one group version serves, each with whether it is namespaced. */
-type Served = Map<string, boolean>;
+type Client = Pick<KubeClient, 'request'>;
+
+/** A script's kind comes with neither its plural nor its versions. */
+export type WantedKind = GroupKind & Partial<KindSpec>;
+
+type Served = Pick<Resource, 'kind' | 'plural' | 'namespaced'>[];
+
+interface AggregatedVersion {
+  version: string;
+  freshness?: string;
+  resources?: { resource: string; scope: string; responseKind?: { kind: string } }[];
+}
 
 /** `/api` or `/apis`: `items` from a server that aggregates (the default since 1.27), else `groups` or `versions`. */
 interface Index {
-  items?: {
-    metadata?: { name?: string };
-    versions?: { version: string; freshness?: string; resources?: { resource: string; scope: string }[] }[];
-  }[];
-  groups?: { versions: { groupVersion: string }[] }[];
+  items?: { metadata?: { name?: string }; versions?: AggregatedVersion[] }[];
+  groups?: V1APIGroup[];
   versions?: string[];
+}
+
+/** `served` is absent until the group has been asked, where the index does not say reliably. */
+interface GroupVersion extends Pick<Resource, 'group' | 'version'> {
+  served?: Served | Promise<Served>;
 }
 
 const ACCEPT = ['v2', 'v2beta1']
@@ -22,7 +35,7 @@ const ACCEPT = ['v2', 'v2beta1']
   .join(',');
 
 /** An aggregated API that is down may never answer, and the other groups must not wait for it. */
-export const GROUP_DEADLINE_MS = 3000;
+const GROUP_DEADLINE_MS = 3000;
 
 export interface Discovered {
   served: Resource[];
@@ -30,86 +43,69 @@ export interface Discovered {
   failed: { resource: Resource; error: unknown }[];
 }
 
-export function joinDiscovered(parts: Discovered[]): Discovered {
-  return { served: parts.flatMap(({ served }) => served), failed: parts.flatMap(({ failed }) => failed) };
-}
-
 /**
- * Those of `kinds` that the cluster serves, in the order given, each at the best of its versions.
- * Rejects if the server cannot say: an outage must not look like a mesh that was uninstalled.
+ * Those of `kinds` that the cluster serves, in the order given, each at the best of its versions. One group's failure
+ * reaches only its own kinds. Rejects if the groups cannot be listed: an outage must not look like an uninstalled mesh.
  */
 export async function discover(
-  client: Pick<KubeClient, 'request'>,
-  kinds: readonly KindSpec[],
-  options?: CallOptions,
-): Promise<Resource[]> {
-  const { served, failed } = await discoverEach(client, kinds, options);
-  if (failed[0]) throw failed[0].error;
-  return served;
-}
-
-/** As `discover`, but one group's failure reaches only its own kinds. Rejects if the groups cannot be listed. */
-export async function discoverEach(
-  client: Pick<KubeClient, 'request'>,
-  kinds: readonly KindSpec[],
+  client: Client,
+  kinds: readonly WantedKind[],
   options?: CallOptions,
 ): Promise<Discovered> {
-  const roots = new Set(kinds.map(({ group }) => (group === '' ? '/api' : '/apis')));
-  const indexes = await Promise.all(
-    [...roots].map((root) => client.request<Index>(root, { ...options, accept: ACCEPT })),
-  );
-  const listed = new Map<string, Served | Promise<Served> | undefined>(indexes.flatMap(groupVersionsIn));
+  const roots = [...new Set(kinds.map(({ group }) => (group === '' ? '/api' : '/apis')))];
+  const indexes = await Promise.all(roots.map((root) => client.request<Index>(root, { ...options, accept: ACCEPT })));
+  const listed = indexes.flatMap(groupVersionsIn);
 
-  async function servedBy(resource: Resource): Promise<Served | undefined> {
-    const apiVersion = apiVersionOf(resource);
-    if (listed.has(apiVersion) && !listed.get(apiVersion)) {
-      const served = within(GROUP_DEADLINE_MS, options?.signal, (signal) =>
-        fetchServed(client, groupVersionPath(resource), { ...options, signal }),
-      );
-      listed.set(apiVersion, served);
-    }
-    return listed.get(apiVersion);
-  }
+  const servedBy = async (one: GroupVersion): Promise<Served> =>
+    (one.served ??= within(GROUP_DEADLINE_MS, options?.signal, (signal) => fetchServed(client, one, signal)));
 
-  async function find({ group, kind, plural, versions }: KindSpec): Promise<Discovered> {
-    for (const version of versions) {
-      const resource = { group, version, kind, plural, namespaced: true };
+  async function find({ group, kind, plural, versions }: WantedKind): Promise<Partial<Discovered>> {
+    // The API server lists a group's versions best first.
+    const own = listed.filter((one) => one.group === group);
+    for (const candidate of versions?.flatMap((wanted) => own.filter(({ version }) => version === wanted)) ?? own) {
+      const resource = { group, version: candidate.version, kind, plural: plural ?? kind, namespaced: true };
       try {
-        const namespaced = (await servedBy(resource))?.get(plural);
-        if (namespaced !== undefined) return { served: [{ ...resource, namespaced }], failed: [] };
+        const found = (await servedBy(candidate)).find((one) => (plural ? one.plural === plural : one.kind === kind));
+        if (found) return { served: plural || found.namespaced ? [{ ...resource, ...found, kind }] : [] };
       } catch (error) {
         options?.signal?.throwIfAborted();
-        return { served: [], failed: [{ resource, error }] };
+        return { failed: [{ resource, error }] };
       }
     }
-    return { served: [], failed: [] };
+    return {};
   }
 
-  return joinDiscovered(await Promise.all(kinds.map(find)));
+  const all = await Promise.all(kinds.map(find));
+  return { served: all.flatMap(({ served = [] }) => served), failed: all.flatMap(({ failed = [] }) => failed) };
 }
 
-/** Every group version in an index, with what it serves where the index says so reliably. */
-function groupVersionsIn({ items, groups, versions = [] }: Index): [string, Served | undefined][] {
-  if (!items) {
-    const names = groups?.flatMap((group) => group.versions.map(({ groupVersion }) => groupVersion)) ?? versions;
-    return names.map((name) => [name, undefined]);
-  }
-  return items.flatMap((group) =>
-    (group.versions ?? []).map(({ version, freshness, resources = [] }): [string, Served | undefined] => [
-      apiVersionOf({ group: group.metadata?.name ?? '', version }),
-      freshness === 'Stale'
-        ? undefined
-        : new Map(resources.map(({ resource, scope }) => [resource, scope === 'Namespaced'])),
-    ]),
-  );
+function servedIn({ freshness, resources = [] }: AggregatedVersion): Served | undefined {
+  if (freshness === 'Stale') return undefined;
+  return resources.map((one) => ({
+    kind: one.responseKind?.kind ?? '',
+    plural: one.resource,
+    namespaced: one.scope === 'Namespaced',
+  }));
 }
 
-async function fetchServed(client: Pick<KubeClient, 'request'>, path: string, options?: CallOptions): Promise<Served> {
+function groupVersionsIn({ items = [], groups = [], versions = [] }: Index): GroupVersion[] {
+  return [
+    ...items.flatMap(({ metadata, versions: own = [] }) =>
+      own.map((one) => ({ group: metadata?.name ?? '', version: one.version, served: servedIn(one) })),
+    ),
+    ...groups.flatMap((group) => group.versions.map(({ version }) => ({ group: group.name, version }))),
+    ...versions.map((version) => ({ group: '', version })),
+  ];
+}
+
+async function fetchServed(client: Client, groupVersion: GroupVersion, signal: AbortSignal): Promise<Served> {
   try {
-    const { resources } = await client.request<{ resources?: { name: string; namespaced: boolean }[] }>(path, options);
-    return new Map(resources?.map(({ name, namespaced }) => [name, namespaced]));
+    const { resources } = await client.request<V1APIResourceList>(groupVersionPath(groupVersion), { signal });
+    return (resources ?? []).flatMap(({ kind, name, namespaced }) =>
+      name.includes('/') ? [] : { kind, plural: name, namespaced },
+    );
   } catch (error) {
-    if (hasStatus(error, 404)) return new Map();
+    if (hasStatus(error, 404)) return [];
     throw error;
   }
 }

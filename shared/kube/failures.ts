@@ -1,5 +1,6 @@
 /** Turns what the network and the API server say into messages for people. */
 import type { V1Status } from '@kubernetes/client-node';
+import { parseJson } from '../model/json.ts';
 import { ApiError, ConnectionError } from './api.ts';
 import type { Target } from './kubeconfig.ts';
 
@@ -25,7 +26,7 @@ export function connectionFailure(error: NodeJS.ErrnoException, server: string, 
 }
 
 export function refusal(status: number, body: string, server: string, user: Target['user']): ApiError {
-  const { reason = '', message, details } = statusIn(body);
+  const { reason = '', message, details } = (parseJson(body) ?? {}) as V1Status;
   if (status === 401) {
     const remedy = user.authProvider ? 'run any kubectl command to refresh them' : 'log in again';
     const who = user.name ? `the credentials of user "${user.name}"` : 'a request without credentials';
@@ -47,12 +48,4 @@ export function warningsIn(header: string | undefined): string[] {
     .toString()
     .matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g);
   return Array.from(matches, ([, text = '']) => text.replace(/\\(.)/g, '$1'));
-}
-
-function statusIn(body: string): V1Status {
-  try {
-    return (JSON.parse(body) as V1Status | null) ?? {};
-  } catch {
-    return {};
-  }
 }

@@ -71,3 +71,11 @@ export type GroupKind = Pick<KindSpec, 'group' | 'kind'>;
 export function sameKind(a: GroupKind, b: GroupKind): boolean {
   return a.group === b.group && a.kind === b.kind;
 }
+
+export function withMetadata<T extends KubeObject>(object: T, fields: Partial<ObjectMeta>): T {
+  return { ...object, metadata: { ...object.metadata, ...fields } };
+}
+
+export function withAnnotation<T extends KubeObject>(object: T, key: string, value: string): T {
+  return withMetadata(object, { annotations: { ...object.metadata.annotations, [key]: value } });
+}

@@ -3,11 +3,13 @@
  * which is what lets admission work without a cache.
  */
 import * as v from 'valibot';
-import type { KubeObject } from '../kube/objects.ts';
+import { type KubeObject, withMetadata } from '../kube/objects.ts';
 import { canonicalJson, fingerprint } from './json.ts';
 import { RECORD_ANNOTATION, ROUTED_LABEL, SERVICE_LABEL } from './labels.ts';
 import { anyObject, count, flag, labels, object, readJson, texts, version } from './schema.ts';
+import type { ServiceRef } from './snapshot.ts';
 import { mirrorSchema, rulesSchema, splitCopySchema, stickySchema, wholeWeights } from './spec.ts';
+import type { Weights } from './weights.ts';
 
 const RECORD_FORMAT = 1;
 
@@ -159,6 +161,10 @@ export interface Relayed<Destination = unknown> {
   members: Destination[];
 }
 
+export function routingFor({ namespace, name }: ServiceRef, addressing: Addressing, weights: Weights = []): Routing {
+  return { ...addressing, namespace, service: name, weights };
+}
+
 export function blankRecord(): RouteRecord {
   return { format: RECORD_FORMAT, serial: 0, services: [], edits: {} };
 }
@@ -225,14 +231,8 @@ export function withRecord<T extends KubeObject>(route: T, record: RouteRecord):
   const { labels: own, annotations } = (record.edits.original === undefined ? route : withoutRecord(route)).metadata;
   const needsAdmission = own?.[SERVICE_LABEL] === undefined && record.edits.original === undefined;
   const text = record.services.length === 0 ? EMPTY_RECORD : canonicalJson(withChecksums(record));
-  return {
-    ...route,
-    metadata: {
-      ...route.metadata,
-      labels: needsAdmission ? { ...own, [ROUTED_LABEL]: 'true' } : own,
-      annotations: { ...annotations, [RECORD_ANNOTATION]: text },
-    },
-  };
+  const routed = needsAdmission ? { ...own, [ROUTED_LABEL]: 'true' } : own;
+  return withMetadata(route, { labels: routed, annotations: { ...annotations, [RECORD_ANNOTATION]: text } });
 }
 
 export function withoutRecord<T extends KubeObject>(route: T): T {

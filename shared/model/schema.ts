@@ -4,7 +4,7 @@
  */
 import * as v from 'valibot';
 import { isJsonObject, type JsonObject, parseJson } from './json.ts';
-import { isLabelValue } from './names.ts';
+import { isLabelValue, LABEL_VALUE_PATTERN } from './names.ts';
 import { FULL } from './weights.ts';
 
 /** An object of a shape that only its provider knows. */
@@ -17,16 +17,25 @@ export function object<Entries extends v.ObjectEntries>(
   return v.pipe(v.custom<v.InferInput<v.ObjectSchema<Entries, undefined>>>(isJsonObject), v.object(entries));
 }
 
-export function listOfAtMost<Item>(item: v.GenericSchema<Item>, most: number): v.GenericSchema<Item[]> {
-  return v.pipe(v.array(item), v.maxLength(most));
+/** Adds OpenAPI keywords, which go into the CRD. The API server enforces them, and we do not. */
+export function inCrd<Value>(schema: v.GenericSchema<Value>, keywords: JsonObject): v.GenericSchema<Value> {
+  return v.pipe(schema, v.metadata(keywords));
 }
 
-export const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+export function listOfAtMost<Item>(item: v.GenericSchema<Item>, maxItems: number): v.GenericSchema<Item[]> {
+  return inCrd(v.pipe(v.array(item), v.maxLength(maxItems)), { maxItems });
+}
+
+export const count = inCrd(v.pipe(v.number(), v.safeInteger(), v.minValue(0)), { type: 'integer' });
 export const flag = v.optional(v.literal(true));
 export const texts = v.array(v.string());
 export const labels = v.record(v.string(), v.string());
-export const version = v.pipe(v.string(), v.check(isLabelValue));
-export const weights = v.array(object({ version, weight: v.pipe(count, v.maxValue(FULL)) }));
+export const version = inCrd(v.pipe(v.string(), v.check(isLabelValue)), {
+  maxLength: 63,
+  pattern: LABEL_VALUE_PATTERN,
+});
+const weight = inCrd(v.pipe(count, v.maxValue(FULL)), { minimum: 0, maximum: FULL });
+export const weights = v.array(object({ version, weight }));
 export const time = v.pipe(
   v.string(),
   v.check((text) => !Number.isNaN(Date.parse(text))),

@@ -1,108 +1,176 @@
-/** A Split's spec, and the decisions that go with it. Records and journals carry copies of both. */
+/** A Split's spec, and the decisions that go with it. It gives the CRD, the types, and the check of stored copies. */
 import * as v from 'valibot';
+import { CHECK_PATTERN, CHECK_RULES } from '../ramp/check.ts';
 import { ACTIVE_PHASES, ENDED_PHASES, METRIC_SOURCES, RAMP_LIMITS } from '../ramp/types.ts';
-import { count, flag, labels, listOfAtMost, object, texts, version, weights } from './schema.ts';
-import { LIMITS, PROVIDER_NAMES } from './split.ts';
-import { TOTALS, totalOf } from './weights.ts';
+import type { JsonObject } from './json.ts';
+import { count, flag, inCrd, labels, listOfAtMost, object, texts, version, weights } from './schema.ts';
+import { HTTP_METHODS, LIMITS, PROVIDER_NAMES } from './split.ts';
+import { SAME_SITE_VALUES } from './sticky.ts';
+import { totalOf, TOTALS, type Weights } from './weights.ts';
 
-const text = v.optional(v.string());
-const matchedText = v.optional(v.pipe(v.string(), v.maxLength(2 * LIMITS.valueLength)));
+type Schema<Value> = v.GenericSchema<Value>;
 
-/** Has exactly one of `value`, matched literally, and `regex`, an RE2 pattern that must cover the whole value. */
-const condition = object({ name: v.string(), value: matchedText, regex: matchedText });
+export const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
+const DNS_NAME = `${DNS_LABEL}(\\.${DNS_LABEL})*`;
+
+const text = (maxLength: number, pattern: string): Schema<string> => inCrd(v.string(), { maxLength, pattern });
+const integer = (minimum: number, maximum: number): Schema<number> => inCrd(count, { minimum, maximum });
+const list = <Item>(item: Schema<Item>, maxItems: number): Schema<Item[]> => inCrd(v.array(item), { maxItems });
+
+/** An optional field, with the text that `kubectl explain` shows. */
+function field<Value>(
+  description: string,
+  schema: Schema<Value>,
+  keywords = {},
+): v.OptionalSchema<Schema<Value>, undefined> {
+  return v.optional(inCrd(schema, { description, ...keywords }));
+}
+
+/** CEL rules, each with the message for a value that breaks it. */
+function cel(...rules: [rule: string, message: string][]): JsonObject {
+  return { 'x-kubernetes-validations': rules.map(([rule, message]) => ({ rule, message })) };
+}
+
+const dnsName = text(253, `^${DNS_NAME}$`);
+/** Whole path segments: `/api` takes `/api` and `/api/x`, not `/apiary`. */
+const pathPrefix = text(LIMITS.valueLength, "^(/[-A-Za-z0-9._~!$&'()*+,;=:@%]+)*/?$");
+const oneLine = text(LIMITS.valueLength, '^[^\\x00-\\x1f\\x7f]+$');
+const matchedText = v.optional(v.pipe(oneLine, v.maxLength(2 * LIMITS.valueLength)));
+
+/** `value` is matched literally. `regex` is an RE2 pattern that must cover the whole value. */
+const condition = inCrd(
+  object({ name: text(128, "^[A-Za-z0-9!#$%&'*+.^_`|~-]+$"), value: matchedText, regex: matchedText }),
+  cel(['has(self.value) != has(self.regex)', 'give either value or regex']),
+);
+const conditions = (most: number): Schema<Condition[]> => inCrd(listOfAtMost(condition, most), { minItems: 1 });
 
 /** All of it must hold. */
 const match = object({
-  headers: v.optional(listOfAtMost(condition, LIMITS.conditionsOfOneKind)),
-  cookies: v.optional(listOfAtMost(condition, LIMITS.cookies)),
-  query: v.optional(listOfAtMost(condition, LIMITS.conditionsOfOneKind)),
-  method: text,
-  /** Whole path segments: `/api` takes `/api` and `/api/x`, not `/apiary`. */
-  pathPrefix: text,
+  headers: v.optional(conditions(LIMITS.conditionsOfOneKind)),
+  cookies: v.optional(conditions(LIMITS.cookies)),
+  query: v.optional(conditions(LIMITS.conditionsOfOneKind)),
+  method: v.optional(inCrd(v.string(), { enum: HTTP_METHODS })),
+  pathPrefix: v.optional(inCrd(pathPrefix, { minLength: 1 })),
 });
 
-const rule = object({ name: v.string(), version, match });
+const rule = object({ name: text(40, `^${DNS_LABEL}$`), version, match: inCrd(match, { minProperties: 1 }) });
 export const rulesSchema = listOfAtMost(rule, LIMITS.rules);
 
-export const mirrorSchema = object({ version, percent: v.pipe(count, v.minValue(1), v.maxValue(100)) });
+export const mirrorSchema = object({ version, percent: v.pipe(integer(1, 100), v.minValue(1), v.maxValue(100)) });
 
 export const stickySchema = object({
-  cookie: v.string(),
+  cookie: text(64, '^[A-Za-z0-9_.-]+$'),
   /** Absent: until the browser closes. */
-  ttlSeconds: v.optional(count),
+  ttlSeconds: v.optional(integer(1, 400 * 86_400)),
   secure: v.optional(v.boolean()),
-  sameSite: v.optional(v.picklist(['Strict', 'Lax', 'None'])),
+  sameSite: v.optional(v.picklist(SAME_SITE_VALUES)),
   /** Absent: only the host that set it. */
-  domain: text,
+  domain: v.optional(dnsName),
 });
 
 const expose = object({
-  hosts: v.optional(texts),
-  /** `name` or `namespace/name`. */
-  gateways: v.optional(texts),
-  entryPoints: v.optional(texts),
-  pathPrefix: text,
+  hosts: v.optional(list(text(253, `^(\\*\\.)?${DNS_NAME}$`), 16)),
+  gateways: v.optional(list(text(317, `^(${DNS_LABEL}/)?${DNS_NAME}$`), 16)),
+  entryPoints: v.optional(list(text(63, '^[A-Za-z0-9_-]+$'), 16)),
+  pathPrefix: v.optional(pathPrefix),
   /** Needed when the Service has several. */
-  port: v.optional(count),
+  port: v.optional(integer(1, 65_535)),
   /** SMI only: replaces the TrafficSplit's root service. */
-  rootHost: text,
+  rootHost: v.optional(dnsName),
 });
 
-/** An object in the Split's namespace, of a kind that has a script. */
-const target = object({ apiVersion: v.string(), kind: v.string(), name: v.string() });
+const apiVersion = text(317, `^(${DNS_NAME}/)?${DNS_LABEL}$`);
+const target = object({ apiVersion, kind: text(63, '^[A-Za-z][A-Za-z0-9]*$'), name: dnsName });
+const upstream = object({ name: dnsName, namespace: v.optional(text(63, `^${DNS_LABEL}$`)) });
 
-const rampStep = object({
-  /** The target's share, with at most two decimals. */
-  percent: v.pipe(v.number(), v.minValue(0), v.maxValue(100)),
-  /** Absent: the ramp's `interval`. */
-  duration: text,
-  /** The step does not end until this is taken away. */
-  pause: v.optional(v.boolean()),
+const duration = text(32, '^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$');
+const period = inCrd(duration, cel(["duration(self) >= duration('1s')", 'must be at least 1s']));
+const percent = inCrd(v.pipe(v.number(), v.minValue(0), v.maxValue(100)), {
+  minimum: 0,
+  maximum: 100,
+  ...cel(['self * 100.0 + 0.000001 - double(int(self * 100.0 + 0.000001)) < 0.000002', 'give at most two decimals']),
 });
+const checkRules = CHECK_RULES.map(({ when, unless = [], must, message }): [string, string] => [
+  [`!self.matches('${when}')`, ...[unless, must].flat().map((it) => `self.matches('${it}')`)].join(' || '),
+  message,
+]);
+const check = inCrd(text(RAMP_LIMITS.checkLength, CHECK_PATTERN), cel(...checkRules));
+const rampStep = object({ percent, duration: v.optional(duration), pause: v.optional(v.boolean()) });
 
-/**
- * `id`, `version`, `from` and the steps' percentages say which ramp this is; the rest may change while it runs.
- * Taking it out of the spec aborts it.
- */
+/** `id`, `version`, `from` and the steps' percentages say which ramp this is; the rest may change while it runs. */
 const ramp = object({
-  id: text,
-  version,
-  /** The only version that gives way. */
-  from: v.optional(version),
-  steps: listOfAtMost(rampStep, RAMP_LIMITS.steps),
-  interval: text,
-  checks: v.optional(texts),
-  minRequests: v.optional(count),
-  /** This many failed rounds of checks in one step roll the ramp back. */
-  failureLimit: v.optional(count),
-  noDataLimit: text,
-  checkInterval: text,
-  window: text,
-  source: v.optional(v.picklist(METRIC_SOURCES)),
-  paused: v.optional(v.boolean()),
+  id: field('Change it to run the same ramp again.', text(63, '^[A-Za-z0-9][-A-Za-z0-9_.]*$')),
+  version: inCrd(version, { description: 'The version whose share the steps give.' }),
+  from: field('The only version that gives way. By default all others do, in proportion.', version),
+  steps: inCrd(listOfAtMost(rampStep, RAMP_LIMITS.steps), {
+    description: 'A step with pause: true lasts until that is removed.',
+    minItems: 1,
+  }),
+  interval: field('How long a step without a duration lasts.', period),
+  checks: field('Such as error-rate<1%, p99<500ms or error-rate<2x.', list(check, RAMP_LIMITS.checks)),
+  minRequests: field('Fewer requests in the window count as no data.', integer(1, RAMP_LIMITS.minRequests)),
+  failureLimit: field('Failed rounds in one step that roll back.', integer(1, RAMP_LIMITS.failureLimit)),
+  noDataLimit: field('How long a step may go without data before it is rolled back.', period),
+  checkInterval: field('The time between rounds of checks.', period),
+  window: field('How far back a check looks, within the step.', period),
+  source: field('Whose metrics to read. By default it follows from the routes.', v.picklist(METRIC_SOURCES)),
+  paused: field('Stay at the present step. Checks go on.', v.boolean()),
 });
 
-export const wholeWeights = v.pipe(
-  weights,
-  v.check((list) => TOTALS.some((total) => total === totalOf(list))),
-);
+const isWhole = (given: Weights): boolean => TOTALS.some((total) => total === totalOf(given));
+export const wholeWeights = v.pipe(weights, v.check(isWhole));
 
 export const specSchema = object({
-  /** Absent: imported from the routes, or else all to the oldest Deployment, once that is beyond doubt. */
-  weights: v.optional(wholeWeights),
-  /** Changing it puts `weights` in force again after a ramp or a relabel has moved on from them. */
-  epoch: v.optional(v.number()),
-  providers: v.optional(v.array(v.picklist(PROVIDER_NAMES))),
-  failover: v.optional(v.boolean()),
-  suspend: v.optional(v.boolean()),
-  rules: v.optional(rulesSchema),
-  mirror: v.optional(mirrorSchema),
-  sticky: v.optional(stickySchema),
-  expose: v.optional(expose),
-  /** Gloo only: the Upstream that the versions' Upstreams take their settings from. */
-  upstream: v.optional(object({ name: v.string(), namespace: text })),
-  targets: v.optional(listOfAtMost(target, LIMITS.targets)),
-  ramp: v.optional(ramp),
+  // Atomic, not keyed by version: a server-side apply that merged two writers' entries would break the total.
+  weights: field('Whole numbers that total 100, 1000 or 10000. A version that is not listed has 0.', wholeWeights, {
+    maxItems: LIMITS.versions,
+    ...cel(
+      [`self.map(w, w.weight).sum() in [${TOTALS.join(', ')}]`, 'the weights must total 100, 1000 or 10000'],
+      ['self.all(a, self.exists_one(b, a.version == b.version))', 'list each version once'],
+    ),
+  }),
+  epoch: field(
+    'Change it to put weights in force again after a ramp or a relabel has moved on from them.',
+    inCrd(v.number(), { type: 'integer' }),
+  ),
+  providers: field(
+    'The providers that generate routes. Existing routes are adopted for every installed provider.',
+    list(v.picklist(PROVIDER_NAMES), PROVIDER_NAMES.length),
+    { 'x-kubernetes-list-type': 'set' },
+  ),
+  failover: field("Lend an unready version's share to the others.", v.boolean(), { default: true }),
+  suspend: field('Leave the routes as they are.', v.boolean(), { default: false }),
+  rules: field(
+    'Requests that go to one version whatever the weights say. The most specific match wins, then the first.',
+    rulesSchema,
+    { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'] },
+  ),
+  mirror: field('Copy a share of requests to a version and discard its answers.', mirrorSchema),
+  sticky: field(
+    'Keep each client on its version with a cookie.',
+    stickySchema,
+    cel([
+      "!has(self.sameSite) || self.sameSite != 'None' || (has(self.secure) && self.secure)",
+      'sameSite None needs secure: true, or browsers drop the cookie',
+    ]),
+  ),
+  ramp: field(
+    'Shift traffic to one version step by step. It runs once; removing it while it runs aborts it.',
+    ramp,
+    cel(['!has(self.from) || self.from != self.version', 'from must name another version']),
+  ),
+  targets: field(
+    'Objects in this namespace that a Lua script rewrites. Each kind must have a script.',
+    listOfAtMost(target, LIMITS.targets),
+  ),
+  upstream: field(
+    "Gloo only: an Upstream of this Service that the versions' Upstreams take their settings from.",
+    upstream,
+  ),
+  expose: field(
+    'Generate an ingress route. Hosts, gateways and entry points must be on the allow-list set at install.',
+    expose,
+  ),
 });
 
 /** Weights that replace `spec.weights` until that, or `spec.epoch`, changes. */
@@ -135,7 +203,7 @@ const rampRun = object({
   /** What the ramp last put in force. */
   weights: wholeWeights,
   /** Why it ended. */
-  message: text,
+  message: v.optional(v.string()),
   /** Keys of ramps that the plugin's ramps have displaced, which a re-applied manifest must not start again. */
   displaced: v.optional(texts),
 });
@@ -147,7 +215,7 @@ export const splitCopySchema = object({
   handovers: v.optional(v.array(handover)),
   ramp: v.optional(rampRun),
   /** See `GUESSED_ANNOTATION`. */
-  guessedFor: text,
+  guessedFor: v.optional(v.string()),
 });
 
 export type Condition = v.InferInput<typeof condition>;

@@ -1,5 +1,6 @@
 /** Brings an object of ours to what we want, without disturbing what others have put on it. */
-import { controllerOf, identityOf, type KubeObject, type Labels } from '../kube/objects.ts';
+import { controllerOf, identityOf, type KubeObject, type Labels, withMetadata } from '../kube/objects.ts';
+import { degraded } from '../model/findings.ts';
 import { fingerprint, isJsonObject, parseJson, sameJson } from '../model/json.ts';
 import {
   API_GROUP,
@@ -18,18 +19,8 @@ import type { Change } from './change.ts';
 export function markedAsOurs(object: KubeObject, { name }: ServiceRef): KubeObject {
   const { labels = {}, annotations = {} } = object.metadata;
   const copied = [...new Set([...Object.keys(labels), ...Object.keys(annotations)])].sort();
-  return {
-    ...object,
-    metadata: {
-      ...object.metadata,
-      labels: { ...labels, ...ourLabels(name) },
-      annotations: copied.length > 0 ? { ...annotations, [COPIED_ANNOTATION]: JSON.stringify(copied) } : annotations,
-    },
-  };
-}
-
-export function withAnnotation(object: KubeObject, key: string, value: string): KubeObject {
-  return { ...object, metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, [key]: value } } };
+  const marked = copied.length > 0 ? { ...annotations, [COPIED_ANNOTATION]: JSON.stringify(copied) } : annotations;
+  return withMetadata(object, { labels: { ...labels, ...ourLabels(name) }, annotations: marked });
 }
 
 export function storedAs(object: KubeObject, { objects }: Pick<ServiceState, 'objects'>): KubeObject | undefined {
@@ -41,7 +32,7 @@ export function storedAs(object: KubeObject, { objects }: Pick<ServiceState, 'ob
 
 export function nameTaken(holder: KubeObject, service: ServiceRef, provider?: ProviderName): Finding {
   const message = `${describe(holder, service)} has a name that this Split needs, and is not ours to change. Rename or delete it.`;
-  return { severity: 'Degraded', reason: 'NameTaken', message, provider };
+  return degraded('NameTaken', message, provider);
 }
 
 function merged(live: KubeObject, desired: KubeObject, serverFields: readonly string[]): KubeObject {

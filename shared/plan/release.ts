@@ -1,6 +1,7 @@
 /** The plan that hands the routes back, and then removes what we generated. */
 
 import { identityOf } from '../kube/objects.ts';
+import { warning } from '../model/findings.ts';
 import { orNothing } from '../model/json.ts';
 import { KEEP_ROUTES_ANNOTATION, SERVICE_LABEL, SPLIT_COPY_ANNOTATION } from '../model/labels.ts';
 import { isOurs } from '../model/ownership.ts';
@@ -102,7 +103,7 @@ function releaseObjects(context: PlanContext, leave: Release['leave']): Progress
   const held = [...withdrawn, ...draining].flatMap((one) => one.held);
   if (held.length > 0 && changes.length === 0 && wakeAt === undefined) {
     const message = `Your own rules still name ${held.join(', ')}, which we made. Each is removed once no route names it.`;
-    findings.push({ severity: 'Warning', reason: 'StillNamed', message });
+    findings.push(warning('StillNamed', message));
   }
   return { changes, findings, wakeAt, isDone: changes.length === 0 && !isAnyLeft };
 }

@@ -6,19 +6,18 @@
  */
 
 import * as v from 'valibot';
-import { apiVersionOf, type KubeObject } from '../kube/objects.ts';
+import { apiVersionOf, type KubeObject, withAnnotation } from '../kube/objects.ts';
 import { canonicalJson, sameJson } from '../model/json.ts';
 import { GUESSED_ANNOTATION, SPLIT_COPY_ANNOTATION } from '../model/labels.ts';
 import { ourLabels } from '../model/ownership.ts';
-import { type Routing, readRecord, routingIn } from '../model/record.ts';
+import { readRecord, type Routing, routingIn } from '../model/record.ts';
 import { object, readJson } from '../model/schema.ts';
 import type { ServiceState } from '../model/snapshot.ts';
 import { type Decisions, type SplitCopy, splitCopySchema } from '../model/spec.ts';
-import { gitOpsOwnerOf, type RouteRole, type RouteStatus, SPLITS, type Split } from '../model/split.ts';
+import { gitOpsOwnerOf, type RouteRole, type RouteStatus, type Split, SPLITS } from '../model/split.ts';
 import type { Change } from './change.ts';
 import { isGuessFor, type PlanContext } from './observe/context.ts';
 import { isListedAs } from './observe/routes.ts';
-import { withAnnotation } from './our-objects.ts';
 import { initialWeights } from './weights/initial.ts';
 import { decisionsOf } from './weights/wanted.ts';
 

@@ -1,5 +1,6 @@
 /** The plan for a suspended Split, whose routes stay as they are. */
 import type { KubeObject } from '../kube/objects.ts';
+import { warning } from '../model/findings.ts';
 import { nextRecord, readRecord, routingIn, withRecord } from '../model/record.ts';
 import type { ServiceState } from '../model/snapshot.ts';
 import type { SplitCopy } from '../model/spec.ts';
@@ -32,11 +33,6 @@ export function planSuspended(context: PlanContext, split: Split): Plan {
     ),
   );
   const message = `Suspended: the routes stay as they are, even if a version fails. Run "kubectl trafficsplit resume ${state.name}".`;
-  const status = idleStatus(
-    context,
-    split,
-    [{ severity: 'Warning', reason: 'Suspended', message }],
-    currentWeights(state) ?? [],
-  );
+  const status = idleStatus(context, split, [warning('Suspended', message)], currentWeights(state) ?? []);
   return { changes: [...marks, ...statusChange(split, status)] };
 }

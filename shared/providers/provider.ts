@@ -136,9 +136,13 @@ export interface PlainRoute {
   exposes?: boolean;
 }
 
-/** The `apiVersion` at which to write a kind. */
-export function servedVersionOf({ resources }: ServiceState, kind: KindSpec): string {
-  return apiVersionOf(
-    resources.find((served) => sameKind(served, kind)) ?? { group: kind.group, version: kind.versions[0] ?? '' },
-  );
+/** A new object in the Service's namespace, at the API version that the cluster serves. */
+export function objectOfKind<Spec>(
+  state: ServiceState,
+  kind: KindSpec,
+  name: string,
+  spec: Spec,
+): KubeObject<Spec, never> {
+  const served = state.resources.find((one) => sameKind(one, kind)) ?? { ...kind, version: kind.versions[0] ?? '' };
+  return { apiVersion: apiVersionOf(served), kind: kind.kind, metadata: { name, namespace: state.namespace }, spec };
 }

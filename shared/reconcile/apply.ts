@@ -1,17 +1,17 @@
 /** Carries a plan out, in order, and stops as soon as it proves to rest on something stale. */
 import { ApiError, hasStatus } from '../kube/api.ts';
-import { identityOf, type KubeObject } from '../kube/objects.ts';
+import { identityOf, type KubeObject, type Resource, sameKind } from '../kube/objects.ts';
 import { type Change, type Failure, objectOf, type RemovalGuard } from '../plan/index.ts';
 import type { Source } from './source.ts';
-import { addressOf, type Writer, write } from './write.ts';
 import type { WriteBackoff } from './write-backoff.ts';
+import { addressOf, write, type Writer } from './write.ts';
 
 export interface Applier extends Writer {
   source: Source;
   backoff: WriteBackoff;
   /** That of the Split which the changes were planned for. */
   generation?: number;
-  now(): number;
+  now: () => number;
   /** Told of each change that was stored. */
   onWritten?(change: Change, stored: KubeObject | undefined): void;
 }
@@ -31,19 +31,14 @@ type Lists = Map<string, Promise<KubeObject[]>>;
 /** Hands the source any route that names what is about to go, which it had not seen yet. */
 async function isStillNamed(applier: Applier, guard: RemovalGuard, lists: Lists): Promise<boolean> {
   const { api, resources, call, source } = applier;
-  const served = resources.filter(({ group, kind }) =>
-    guard.kinds.some((one) => one.group === group && one.kind === kind),
-  );
-  const routes = await Promise.all(
-    served.flatMap((resource) =>
-      guard.namespaces.map((namespace) => {
-        const key = `${resource.group}/${resource.kind}/${namespace}`;
-        const list = lists.get(key) ?? api.list(resource, { ...call, namespace }).then(({ items }) => items);
-        lists.set(key, list);
-        return list;
-      }),
-    ),
-  );
+  const served = resources.filter((resource) => guard.kinds.some((kind) => sameKind(kind, resource)));
+  const listed = (resource: Resource, namespace: string): Promise<KubeObject[]> => {
+    const key = `${resource.group}/${resource.kind}/${namespace}`;
+    const list = lists.get(key) ?? api.list(resource, { ...call, namespace }).then(({ items }) => items);
+    lists.set(key, list);
+    return list;
+  };
+  const routes = await Promise.all(served.flatMap((kind) => guard.namespaces.map((one) => listed(kind, one))));
   const naming = routes.flat().filter((route) => guard.isNamedBy(route));
   for (const route of naming) source.remember(route);
   return naming.length > 0;
@@ -54,6 +49,10 @@ function failureOf(change: Change, cause: string): Failure {
   const verb = change.action === 'create' || change.action === 'delete' ? change.action : 'update';
   const message = `cannot ${verb} ${object.kind}/${object.metadata.name}: ${cause}`;
   return { object: identityOf(object), provider: change.provider, message };
+}
+
+function postponed({ backoff, now }: Applier, change: Change, cause: string, retryAt: number): WriteFailure {
+  return { ...failureOf(change, cause), retryAt, readySince: backoff.readySince(change, now()) };
 }
 
 /** A conflict, or an object that is gone, calls for a new plan. A creation's 404 means that its namespace or kind is. */
@@ -86,11 +85,7 @@ async function applyOne(applier: Applier, change: Change, lists: Lists): Promise
       return { stale: [change] };
     }
     const retryAt = backoff.refuse(change, applier.generation, error, applier.now());
-    return {
-      failures: [
-        { ...failureOf(change, error.message), error, retryAt, readySince: backoff.readySince(change, applier.now()) },
-      ],
-    };
+    return { failures: [{ ...postponed(applier, change, error.message, retryAt), error }] };
   }
 }
 
@@ -107,17 +102,9 @@ function batchesOf(changes: Change[]): Change[][] {
 
 /** Stops at the first write that does not succeed. The next plan is told of it, and does all that does not need it. */
 export async function apply(applier: Applier, changes: Change[]): Promise<Applied> {
-  const heldBack = changes.flatMap((change): WriteFailure[] => {
+  const heldBack = changes.flatMap((change) => {
     const hold = applier.backoff.holdOn(change, applier.generation, applier.now());
-    return hold
-      ? [
-          {
-            ...failureOf(change, hold.cause),
-            retryAt: hold.until,
-            readySince: applier.backoff.readySince(change, applier.now()),
-          },
-        ]
-      : [];
+    return hold ? postponed(applier, change, hold.cause, hold.until) : [];
   });
   if (heldBack.length > 0) return { failures: heldBack, stale: [] };
 

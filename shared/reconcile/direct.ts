@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeApi } from '../kube/api.ts';
 import { identityOf } from '../kube/objects.ts';
+import { hasFinding } from '../model/findings.ts';
 import type { Split } from '../model/split.ts';
 import type { WriteFailure } from './apply.ts';
 import type { LiveSource } from './live.ts';
@@ -18,7 +19,7 @@ export interface DirectOptions {
 /** A failure that the status does not report, because there is none or it could not be written. */
 function untoldAmong(failures: WriteFailure[], split: Split | undefined): WriteFailure | undefined {
   if (!split) return failures[0];
-  const isTold = split.status?.findings?.some(({ reason }) => reason === 'WriteFailed');
+  const isTold = hasFinding(split, 'WriteFailed');
   return failures.find(({ object }) => object === identityOf(split)) ?? (isTold ? undefined : failures[0]);
 }
 

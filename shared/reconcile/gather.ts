@@ -48,17 +48,12 @@ function workloadsOf(index: ObjectIndex, namespace: string, service: Service | u
 /** The workloads that the status names and that are not among `selected`. */
 function unselectedOf(index: ObjectIndex, split: Split | undefined, selected: KubeObject[]): KubeObject[] {
   const { namespace } = split?.metadata ?? {};
-  return (split?.status?.versions ?? [])
-    .flatMap(({ deployments = [] }) => deployments)
-    .flatMap(({ name }) =>
-      WORKLOAD_KINDS.map(({ resources: [kind] }) => ({
-        apiVersion: apiVersionOf(kind),
-        kind: kind.kind,
-        metadata: { namespace, name },
-      })),
-    )
-    .flatMap((wanted) => index.get(wanted) ?? [])
-    .filter((workload) => !selected.includes(workload));
+  const names = (split?.status?.versions ?? []).flatMap(({ deployments = [] }) => deployments.map(({ name }) => name));
+  const kinds = WORKLOAD_KINDS.map(({ resources: [kind] }) => ({ apiVersion: apiVersionOf(kind), kind: kind.kind }));
+  const found = names.flatMap((name) =>
+    kinds.flatMap((kind) => index.get({ ...kind, metadata: { namespace, name } }) ?? []),
+  );
+  return found.filter((workload) => !selected.includes(workload));
 }
 
 /** The keys that lead to the routes and other Services of a Service which is split, or about to be. */

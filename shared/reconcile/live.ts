@@ -4,17 +4,16 @@ import { readSettings } from '../installation/settings.ts';
 import { hasStatus } from '../kube/api.ts';
 import { within } from '../kube/backoff.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { discoverEach, joinDiscovered } from '../kube/discovery.ts';
+import { discover } from '../kube/discovery.ts';
 import { isKind, type KubeObject, type Resource, sameKind } from '../kube/objects.ts';
 import { PODS } from '../kube/resources.ts';
 import type { ServiceRef } from '../model/snapshot.ts';
-import { SPLITS, type Split } from '../model/split.ts';
+import { type Split, SPLITS } from '../model/split.ts';
 import { PROVIDER_KINDS } from '../providers/registry.ts';
-import { SCRIPTS_ADDRESS, type ScriptCatalog, scriptsIn } from '../script/catalog.ts';
+import { type ScriptCatalog, SCRIPTS_ADDRESS, scriptsIn } from '../script/catalog.ts';
 import { ObjectIndex } from './object-index.ts';
-import { discoverScripted } from './scripted-kinds.ts';
 import { MemorySource } from './source.ts';
-import { CORE_RESOURCES, RUNNING_PODS } from './trim.ts';
+import { CORE_RESOURCES, optionalKinds, RUNNING_PODS } from './trim.ts';
 
 const FORBIDDEN = 'your user is not allowed to';
 /** How long one Service's command waits for a page of a provider's kind, before it goes on without that kind. */
@@ -99,13 +98,12 @@ export class LiveSource extends MemorySource {
   private static async read(client: KubeClient, subject: ServiceRef, namespace?: string): Promise<LiveSource> {
     const [settings, provided, core] = await Promise.all([
       readSettings(client),
-      discoverEach(client, PROVIDER_KINDS),
+      discover(client, PROVIDER_KINDS),
       Promise.all(CORE_RESOURCES.map((resource) => listCore(client, resource, namespace))),
     ]);
     const source = new LiveSource(subject, [], new ObjectIndex(settings));
     const catalog = mayHaveTargets(core.flat(), subject) ? await readCatalog(client) : undefined;
-    const scripted = await discoverScripted(client, catalog?.scripts ?? [], PROVIDER_KINDS);
-    const { served, failed } = joinDiscovered([provided, scripted]);
+    const { served, failed } = catalog ? await discover(client, optionalKinds(catalog.scripts)) : provided;
     const lists: Listing[] = [
       ...(await Promise.all(served.map((resource) => listProviderKind(client, resource, namespace)))),
       ...failed.map(({ resource, error }) => ({ resource, failure: messageOf(error) })),

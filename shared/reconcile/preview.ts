@@ -23,10 +23,10 @@ export interface Preview {
 
 function copyOf(source: Source): MemorySource {
   const snapshot = source.snapshot();
-  const { split, service, workloads, unselected, pods, objects, resources, settings } = snapshot;
+  const { split = [], service = [], workloads, unselected, pods, objects, resources, settings } = snapshot;
   const copy = MemorySource.of(
     snapshot,
-    [split ?? [], service ?? [], workloads, unselected, pods, objects].flat(),
+    [split, service, workloads, unselected, pods, objects].flat(),
     resources,
     settings,
   );
@@ -36,29 +36,35 @@ function copyOf(source: Source): MemorySource {
 }
 
 /** Stores a change as the API server and `write` together would. */
-function store(copy: MemorySource, change: Change, touched: Map<string, Preview['changes'][number]>): void {
+function store(copy: MemorySource, change: Change): ObjectChange[] {
   const after = change.after && hasEmptyRecord(change.after) ? withoutRecord(change.after) : change.after;
   if (after) copy.remember(after);
   else copy.forget(objectOf(change));
-  const identity = identityOf(objectOf(change));
-  if (change.action !== 'status') touched.set(identity, { before: (touched.get(identity) ?? change).before, after });
+  return change.action === 'status' ? [] : [{ before: change.before, after }];
+}
+
+/** One change for each object that ends up different: from its first state to its last. */
+export function netChanges(changes: ObjectChange[]): ObjectChange[] {
+  const net = new Map<string, ObjectChange>();
+  for (const change of changes) {
+    const identity = identityOf((change.after ?? change.before) as KubeObject);
+    net.set(identity, { before: (net.get(identity) ?? change).before, after: change.after });
+  }
+  return [...net.values()].filter(({ before, after }) => !sameJson(before, after));
 }
 
 /** The propagation delay is skipped over; the drain time only with `untilDrained`. The source is left as it was. */
 export async function preview(source: Source, start: number, { untilDrained = false } = {}): Promise<Preview> {
   const copy = copyOf(source);
-  const touched = new Map<string, Preview['changes'][number]>();
+  const touched = [] as ObjectChange[];
   let now = start;
   for (let pass = 0; pass < MOST_PASSES; pass++) {
     const input = { snapshot: copy.snapshot(), orders: source.orders, feedback: { isSplitFresh: true } };
     const { changes, isWaiting, wakeAt } = await computePlan(input, now);
-    for (const change of changes) store(copy, change, touched);
+    touched.push(...changes.flatMap((change) => store(copy, change)));
     if (changes.length > 0) continue;
     if (wakeAt === undefined || !(isWaiting || untilDrained)) break;
     now = wakeAt;
   }
-  return {
-    split: copy.snapshot().split,
-    changes: [...touched.values()].filter(({ before, after }) => !sameJson(before, after)),
-  };
+  return { split: copy.snapshot().split, changes: netChanges(touched) };
 }

@@ -55,11 +55,8 @@ export async function reconcile(reconciler: Reconciler): Promise<Reconciled> {
     const snapshot = source.snapshot();
     const applier = { ...reconciler, resources: snapshot.resources, generation: snapshot.split?.metadata.generation };
     const feedback: Feedback = { ...source.feedback?.(), failures: failures.toSorted(byObject), isSplitFresh };
-    const planned = await computePlan(
-      { snapshot, orders: source.orders, feedback },
-      reconciler.now(),
-      reconciler.onComputed,
-    );
+    const input = { snapshot, orders: source.orders, feedback };
+    const planned = await computePlan(input, reconciler.now(), reconciler.onComputed);
     const changes = planned.changes.filter((change) => reconciler.isMine?.(change) ?? true);
     isSplitFresh = planned.isBehind === true;
     if (planned.isBehind && snapshot.split) {

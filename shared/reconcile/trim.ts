@@ -1,8 +1,10 @@
 /** Cuts objects down to what `plan` reads, so that memory follows the number of objects and not their size. */
-import { isKind, type KubeObject, type Resource } from '../kube/objects.ts';
+import type { WantedKind } from '../kube/discovery.ts';
+import { type GroupKind, isKind, type KubeObject, type Resource, sameKind } from '../kube/objects.ts';
 import { PODS, SERVICES } from '../kube/resources.ts';
 import { labelOf } from '../model/selectors.ts';
 import { SPLITS } from '../model/split.ts';
+import { PROVIDER_KINDS } from '../providers/registry.ts';
 import { WORKLOAD_KINDS, WORKLOAD_RESOURCES, workloadKindOf } from '../workloads/registry.ts';
 import { isPodReady, type Pod, trimmedMetadata } from '../workloads/workload.ts';
 
@@ -10,6 +12,13 @@ const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** What every snapshot is made from, besides the providers' kinds. */
 export const CORE_RESOURCES: readonly Resource[] = [SPLITS, SERVICES, ...WORKLOAD_RESOURCES, PODS];
+
+/** The kinds that are read where the cluster serves them: the providers', and any other that has a script. */
+export function optionalKinds(scripts: readonly GroupKind[] = []): WantedKind[] {
+  const isRead = (script: GroupKind): boolean =>
+    [...CORE_RESOURCES, ...PROVIDER_KINDS].some((one) => sameKind(one, script));
+  return [...PROVIDER_KINDS, ...scripts.filter((script) => !isRead(script))];
+}
 
 /** A finished pod serves nothing. */
 export const RUNNING_PODS = 'status.phase!=Succeeded,status.phase!=Failed';

@@ -39,13 +39,8 @@ const REVERTED =
 /** Differs once we want something else, or someone has changed the object or the Split, and any of those may be the cure. */
 function attemptOf(change: Change, generation: number | undefined): string {
   const object = objectOf(change);
-  return fingerprint([
-    generation,
-    change.action,
-    object.spec,
-    readRecord(object)?.services,
-    change.before?.metadata.resourceVersion,
-  ]);
+  const { action, before } = change;
+  return fingerprint([generation, action, object.spec, readRecord(object)?.services, before?.metadata.resourceVersion]);
 }
 
 export interface Hold {

@@ -64,13 +64,10 @@ async function disown(writer: Writer, written: KubeObject, earlier?: ManagedFiel
       if (!hasOurClaims(route)) break;
       const { generation, resourceVersion, managedFields = [] } = route.metadata;
       const isAsWritten = earlier?.length && generation === written.metadata.generation;
+      const value = withoutOurClaims(isAsWritten ? earlier : managedFields);
       const body = [
         { op: 'test', path: '/metadata/resourceVersion', value: resourceVersion },
-        {
-          op: 'replace',
-          path: '/metadata/managedFields',
-          value: withoutOurClaims(isAsWritten ? earlier : managedFields),
-        },
+        { op: 'replace', path: '/metadata/managedFields', value },
       ];
       return await api.patch(address, { type: 'json', body }, call);
     } catch (error) {

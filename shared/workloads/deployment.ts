@@ -36,16 +36,8 @@ function workloadOf(deployment: Deployment): Workload {
   const { name, uid, labels = {} } = deployment.metadata;
   const failure = replicaFailureOf(deployment);
   const podFailure = failure?.status === 'True' ? String(failure.message) : undefined;
-  return {
-    kind: DEPLOYMENTS.kind,
-    name,
-    uid,
-    labels,
-    podLabels: podLabelsOf(deployment),
-    replicas: replicasOf(deployment),
-    podFailure,
-    ...rolloutLimitsOf(deployment),
-  };
+  const pods = { podLabels: podLabelsOf(deployment), replicas: replicasOf(deployment), podFailure };
+  return { kind: DEPLOYMENTS.kind, name, uid, labels, ...pods, ...rolloutLimitsOf(deployment) };
 }
 
 /** Pods that are about to be stopped count for nothing, so that traffic leaves before they do. */
@@ -55,14 +47,8 @@ function podGroupOf(replicaSet: ReplicaSet, workloads: Workload[]): PodGroup[] {
   const replicas = replicasOf(replicaSet);
   const isOrphaned = controller?.kind === DEPLOYMENTS.kind && !owner;
   if (isTerminating(replicaSet) || isOrphaned || owner?.replicas === 0 || replicas === 0) return [];
-  return [
-    {
-      owner,
-      labels: podLabelsOf(replicaSet),
-      replicas,
-      ready: Math.min(replicaSet.status?.readyReplicas ?? 0, replicas),
-    },
-  ];
+  const ready = Math.min(replicaSet.status?.readyReplicas ?? 0, replicas);
+  return [{ owner, labels: podLabelsOf(replicaSet), replicas, ready }];
 }
 
 function trim(object: Deployment, versionLabel: string): KubeObject | undefined {

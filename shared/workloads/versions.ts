@@ -94,17 +94,13 @@ export function straysOf(snapshot: Snapshot, versions: Version[]): Stray[] {
     const { kind, name } = controllerOf(pod) ?? { kind: PODS.kind, name: pod.metadata.name };
     return owner ? strayOf(owner, versionLabel) : { kind, name, state: 'unknown' };
   };
-  const strays = [
-    ...workloads
-      .filter(({ replicas, podLabels }) => replicas !== 0 && labelOf(podLabels, versionLabel) === undefined)
-      .map((workload) => strayOf(workload, versionLabel)),
-    ...snapshot.pods
-      .filter(
-        (pod) =>
-          !isTerminating(pod) && !versions.some(({ name }) => name === labelOf(pod.metadata.labels, versionLabel)),
-      )
-      .map(ofPod),
-  ];
+  const unlabelled = workloads.filter(
+    ({ replicas, podLabels }) => replicas !== 0 && labelOf(podLabels, versionLabel) === undefined,
+  );
+  const hasVersion = ({ metadata }: Pod): boolean =>
+    versions.some(({ name }) => name === labelOf(metadata.labels, versionLabel));
+  const loose = snapshot.pods.filter((pod) => !isTerminating(pod) && !hasVersion(pod));
+  const strays = [...unlabelled.map((workload) => strayOf(workload, versionLabel)), ...loose.map(ofPod)];
   const idOf = ({ kind, name }: Stray): string => `${kind}/${name}`;
   return uniqueBy(strays, idOf).sort((a, b) => compareText(idOf(a), idOf(b)));
 }

@@ -60,13 +60,6 @@ export function isPodReady({ status }: Pod): boolean {
 export function trimmedMetadata(object: KubeObject, labels: Labels | undefined): ObjectMeta {
   const { name, namespace, uid, creationTimestamp, deletionTimestamp } = object.metadata;
   const controller = controllerOf(object);
-  return {
-    name,
-    namespace,
-    uid,
-    creationTimestamp,
-    deletionTimestamp,
-    labels,
-    ownerReferences: controller && [controller],
-  };
+  const ownerReferences = controller && [controller];
+  return { name, namespace, uid, creationTimestamp, deletionTimestamp, labels, ownerReferences };
 }

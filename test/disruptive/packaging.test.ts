@@ -1,7 +1,7 @@
 /** Each way of shipping the executables does the main job, far from the checkout and its node_modules. */
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { parse } from 'yaml';
 import { answers, Daemon } from '../sandbox/daemon.ts';
 import { freePort } from '../sandbox/ports.ts';
@@ -55,7 +55,8 @@ test('npm installs the tarball, and the git repository both in a project and glo
   const run = (program: string, args: string[], cwd = folder) =>
     sandbox.run('nice', ['-n', '5', program, ...args], { cwd, env, timeout: NPM_TIMEOUT_MS }).ok();
 
-  const isSource = (path: string) => !['.git', 'node_modules', 'dist', '.sandbox', 'release'].includes(basename(path));
+  const isSource = (path: string) =>
+    !['.git', 'node_modules', 'dist', '.sandbox', 'release'].includes(relative(projectRoot, path));
   fs.cpSync(projectRoot, at('repository'), { recursive: true, filter: isSource });
   fs.writeFileSync(at('repository/package-lock.json'), registry.lockfile);
   const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];

@@ -1,10 +1,9 @@
 // The access layer against the real API server, in this process. The product's own server plays no part.
 import { once } from 'node:events';
-import https from 'node:https';
 import { json } from 'node:stream/consumers';
 import { trustedByAll } from '../../certs/bundle.ts';
 import { ManagedCertificates } from '../../certs/managed.ts';
-import { connect } from '../../shared/kube/connect.ts';
+import { connect } from '../../shared/kube/client.ts';
 import { discover } from '../../shared/kube/discovery.ts';
 import { Informer } from '../../shared/kube/informer.ts';
 import {
@@ -19,7 +18,8 @@ import {
   SECRETS,
 } from '../../shared/kube/resources.ts';
 import { LeaderElection } from '../../webhook/controller/leader.ts';
-import { test as base, eventually, minimalCrd } from '../support/cluster.ts';
+import { eventually, minimalCrd, test as base } from '../support/cluster.ts';
+import https from 'node:https';
 
 const test = base.extend({
   /** Makes clients: the admin, or whom the options say to impersonate. */
@@ -101,7 +101,7 @@ test('a kind is discovered and followed when its CRD arrives, and emptied when i
     discover(admin, [
       { ...kind, versions: ['v1', 'v1beta1'] },
       { ...SECRETS, versions: ['v1'] },
-    ]);
+    ]).then(({ served }) => served);
   const errors = [];
   const informer = new Informer(admin, {
     resource,

@@ -1,6 +1,6 @@
 /** Keeps a Deployment's version and its pod template's the same, and says what the write will do to traffic. */
 import type { V1LabelSelector } from '@kubernetes/client-node';
-import { isKind, type Labels } from '../../shared/kube/objects.ts';
+import { isKind, type Labels, withMetadata } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS } from '../../shared/kube/resources.ts';
 import { labelOf } from '../../shared/model/selectors.ts';
 import type { Split } from '../../shared/model/split.ts';
@@ -112,13 +112,7 @@ export function admitDeployment(request: AdmissionRequest<Deployment>, context: 
 
   const podVersion = versionAfterUndo(object, oldObject, versionLabel);
   if (podVersion === undefined) return labelPods(request, object, version, context);
-  return {
-    object: {
-      ...object,
-      metadata: { ...object.metadata, labels: { ...object.metadata.labels, [versionLabel]: podVersion } },
-    },
-    warnings: [
-      `the pod template is now version ${podVersion}, so the Deployment is labelled ${versionLabel}=${podVersion} too`,
-    ],
-  };
+  const labels = { ...object.metadata.labels, [versionLabel]: podVersion };
+  const notice = `the pod template is now version ${podVersion}, so the Deployment is labelled ${versionLabel}=${podVersion} too`;
+  return { object: withMetadata(object, { labels }), warnings: [notice] };
 }

@@ -11,7 +11,7 @@ import {
   SYSTEM_NAMESPACE,
 } from '../../shared/installation/names.ts';
 import type { KubeApi } from '../../shared/kube/api.ts';
-import { pause } from '../../shared/kube/backoff.ts';
+import { LONGEST_TIMER_MS, pause } from '../../shared/kube/backoff.ts';
 import type { ConfigMap, Resource, Secret } from '../../shared/kube/objects.ts';
 import { CONFIG_MAPS, SECRETS } from '../../shared/kube/resources.ts';
 import type { Split } from '../../shared/model/split.ts';
@@ -27,8 +27,6 @@ import { countRequests, type SplitCounts } from './shares.ts';
 const MEASURE_EVERY_MS = 10_000;
 const LEAST_BETWEEN_WRITES_MS = 30_000;
 const CREDENTIALS_KEPT_MS = 10_000;
-/** Longer waits overflow a timer. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 type Data = Record<string, string | undefined>;
 

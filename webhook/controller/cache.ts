@@ -2,7 +2,7 @@
 import { messageOf } from '../../shared/errors.ts';
 import { pause } from '../../shared/kube/backoff.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
-import { type Discovered, discoverEach, joinDiscovered } from '../../shared/kube/discovery.ts';
+import { discover, type Discovered } from '../../shared/kube/discovery.ts';
 import type { Informer } from '../../shared/kube/informer.ts';
 import { isKind, type KubeObject, type Resource, sameKind } from '../../shared/kube/objects.ts';
 import { sameJson } from '../../shared/model/json.ts';
@@ -11,8 +11,7 @@ import type { Unlisted } from '../../shared/model/snapshot.ts';
 import { PROVIDER_KINDS } from '../../shared/providers/registry.ts';
 import { SCRIPTS_KEY } from '../../shared/providers/script/index.ts';
 import { ObjectIndex } from '../../shared/reconcile/object-index.ts';
-import { discoverScripted } from '../../shared/reconcile/scripted-kinds.ts';
-import { CORE_RESOURCES, isWorkload } from '../../shared/reconcile/trim.ts';
+import { CORE_RESOURCES, isWorkload, optionalKinds } from '../../shared/reconcile/trim.ts';
 import type { ScriptCatalog } from '../../shared/script/catalog.ts';
 import type { Logger } from '../telemetry/logger.ts';
 import { KindWatch, type Scope, scopesOf } from './kind-watch.ts';
@@ -76,11 +75,8 @@ export class ClusterCache {
     while (!signal.aborted) {
       const { outdated, ...catalog } = await live.read();
       try {
-        const found = await Promise.all([
-          discoverEach(this.#client, PROVIDER_KINDS, { signal }),
-          discoverScripted(this.#client, catalog.scripts, PROVIDER_KINDS, { signal }),
-        ]);
-        if (!outdated.aborted) this.#follow(joinDiscovered(found), catalog);
+        const found = await discover(this.#client, optionalKinds(catalog.scripts), { signal });
+        if (!outdated.aborted) this.#follow(found, catalog);
       } catch (error) {
         if (!signal.aborted) this.#log.warn({ cause: messageOf(error) }, 'cannot discover the installed providers');
       }

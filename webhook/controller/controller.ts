@@ -1,4 +1,5 @@
 /** For one term as the leader: turns changes in the cache into reconciles. */
+import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../shared/errors.ts';
 import { type CallOptions, isNamespaceTerminating, type KubeApi } from '../../shared/kube/api.ts';
 import { isKind, type KubeObject, type ObjectMeta } from '../../shared/kube/objects.ts';
@@ -46,8 +47,8 @@ export class Controller {
   readonly #queue: WorkQueue;
   readonly #subscriptions = new Subscriptions();
   readonly #backoff = new WriteBackoff();
-  /** When each Split that went within the drain time did, by its key, oldest first. */
-  readonly #deletions = new Map<string, number>();
+  /** When each of the latest Splits to be deleted went, by its key. */
+  readonly #deletions = new LRUCache<string, number>({ max: 10_000 });
   /** The key whose own write is being taken into the cache. It plans again by itself. */
   #writing?: string;
 
@@ -113,15 +114,9 @@ export class Controller {
   }
 
   #splitDeleted({ namespace = '', name }: ObjectMeta): void {
-    const { cache, metrics } = this.#options;
+    const { metrics } = this.#options;
     metrics.forgetSplit(namespace, name);
-    const now = Date.now();
-    for (const [key, at] of this.#deletions) {
-      if (now - at < cache.index.settings.drainTimeMs) break;
-      this.#deletions.delete(key);
-    }
-    this.#deletions.delete(serviceKey(namespace, name));
-    this.#deletions.set(serviceKey(namespace, name), now);
+    this.#deletions.set(serviceKey(namespace, name), Date.now());
   }
 
   #sourceFor(key: string, subject: ServiceRef): Source {
@@ -137,10 +132,7 @@ export class Controller {
     return {
       snapshot: () => {
         const { snapshot, keys } = gather(cache.index, subject, cache.resources);
-        this.#subscriptions.replace(
-          key,
-          keys.filter((other) => other !== key),
-        );
+        this.#subscriptions.replace(key, keys);
         return snapshot;
       },
       feedback: () => ({

@@ -1,5 +1,12 @@
 /** What a person would want to hear of, going by how a Split's status has changed. */
-import { carriesSplit, type HistoryEntry, type RouteStatus, type SplitStatus } from '../../shared/model/split.ts';
+import { findingsAdded } from '../../shared/model/findings.ts';
+import {
+  carriesSplit,
+  type Finding,
+  type HistoryEntry,
+  type RouteStatus,
+  type SplitStatus,
+} from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
 import { rampEventsBetween } from '../../shared/ramp/events.ts';
 
@@ -26,6 +33,10 @@ function historyEvent({ type, summary, after, user, reason }: HistoryEntry): Spl
   };
 }
 
+function findingEvent({ severity, reason, message }: Finding): SplitEvent {
+  return { type: severity === 'Pending' ? 'Normal' : 'Warning', reason, message };
+}
+
 function carriersOnlyIn(status: SplitStatus | undefined, other: SplitStatus | undefined): string {
   const names = (routes: RouteStatus[] = []): string[] =>
     routes.filter(carriesSplit).map(({ kind, name, role }) => `${kind}/${name} (${role})`);
@@ -46,14 +57,6 @@ export function eventsBetween(before: SplitStatus | undefined, after: SplitStatu
       .filter(({ revision, type }) => revision > (before?.revision ?? 1) && type !== 'ramp')
       .map(historyEvent),
     ...rampEventsBetween(before, after).map(({ type, reason, message }) => ({ type, reason, message })),
-    ...(after.findings ?? [])
-      .filter(({ message }) => !before?.findings?.some((old) => old.message === message))
-      .map(
-        ({ severity, reason, message }): SplitEvent => ({
-          type: severity === 'Pending' ? 'Normal' : 'Warning',
-          reason,
-          message,
-        }),
-      ),
+    ...findingsAdded(before?.findings, after.findings).map(findingEvent),
   ];
 }

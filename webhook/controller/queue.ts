@@ -1,5 +1,5 @@
 /** The controller's work queue. What a person is waiting for goes ahead of a resync, and has workers of its own. */
-import { backoffMs } from '../../shared/kube/backoff.ts';
+import { backoffMs, LONGEST_TIMER_MS } from '../../shared/kube/backoff.ts';
 
 /** Urgent: a person's change or a failover. Bulk: a resync, or anything else that nobody is waiting for. */
 export type Priority = 'urgent' | 'bulk';
@@ -20,7 +20,6 @@ export interface QueueOptions {
 }
 
 const RETRY_MS = { first: 100, longest: 30_000 };
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const RECHECK_MS = 5;
 /** Bounds how long bulk work gives way, so that a stream of urgent work slows it down and never stops it. */
 const LONGEST_WAIT_MS = 100;

@@ -3,7 +3,8 @@ export class Subscriptions {
   readonly #keysOf = new Map<string, string[]>();
   readonly #subscribers = new Map<string, Set<string>>();
 
-  replace(subscriber: string, keys: string[]): void {
+  replace(subscriber: string, used: string[]): void {
+    const keys = used.filter((key) => key !== subscriber);
     for (const key of this.#keysOf.get(subscriber) ?? []) {
       const others = this.#subscribers.get(key);
       others?.delete(subscriber);

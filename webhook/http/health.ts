@@ -11,10 +11,8 @@ export function createHealthApp(unreadiness: () => string | undefined, registry:
   });
   app.get('/readyz', (_request, response) => {
     const reason = unreadiness();
-    response
-      .status(reason === undefined ? 200 : 503)
-      .type('text')
-      .send(`${reason ?? 'ok'}\n`);
+    response.status(reason === undefined ? 200 : 503);
+    response.type('text').send(`${reason ?? 'ok'}\n`);
   });
   app.get('/metrics', async (_request, response) => {
     response.type(registry.contentType).send(await registry.metrics());

@@ -1,17 +1,10 @@
-import { type DestinationStream, destination, pino, stdTimeFunctions } from 'pino';
+import { type BaseLogger, type DestinationStream, destination, pino, stdTimeFunctions } from 'pino';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
-export interface LogMethod {
-  /** Name objects in `fields`; never pass their contents. An error goes under `err`. */
-  (fields: object, message: string): void;
-  (message: string): void;
-}
-
-export interface Logger extends Record<LogLevel, LogMethod> {
-  child(fields: Record<string, unknown>): Logger;
-}
+/** Name objects in a line's fields, and never pass their contents. An error goes under `err`. */
+export type Logger = Pick<BaseLogger, LogLevel>;
 
 /** A second line of defence: callers do not log these in the first place. */
 const CONFIDENTIAL_FIELDS = ['object', 'oldObject', 'body', 'data', 'headers', 'authorization', 'token', 'privateKey'];

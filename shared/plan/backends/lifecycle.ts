@@ -5,7 +5,7 @@
  *   unwanted  {madeAt: 12:00:00, unusedSince: 12:05:00}  it goes after the drain time, unless a route names it again
  */
 
-import { identityOf, isTerminating, type KindSpec, type KubeObject } from '../../kube/objects.ts';
+import { identityOf, isTerminating, type KindSpec, type KubeObject, withAnnotation } from '../../kube/objects.ts';
 import { canonicalJson, orNothing } from '../../model/json.ts';
 import { STAMPS_ANNOTATION } from '../../model/labels.ts';
 import { isOurs } from '../../model/ownership.ts';
@@ -18,7 +18,7 @@ import { earliest, isoTime, notAfter } from '../../model/time.ts';
 import type { BackendObject, OwnBackend } from '../../providers/backends.ts';
 import { type Change, hasFailed, type RemovalGuard } from '../change.ts';
 import type { PlanContext } from '../observe/context.ts';
-import { changeTo, markedAsOurs, nameTaken, storedAs, withAnnotation } from '../our-objects.ts';
+import { changeTo, markedAsOurs, nameTaken, storedAs } from '../our-objects.ts';
 
 /** One sort of object that routes name: a family's backends, or a provider's companions. */
 export interface BackendSet {
@@ -176,14 +176,8 @@ export function planBackendSet(context: PlanContext, set: BackendSet): BackendPl
   const stamps = stampsFor(state, set, live, now);
   // An object of which nothing says what version it holds cannot be built anew.
   const built = set.build(stamps.filter(({ name, version }) => isIn(set.wanted, name) || version !== ''));
-  const plans = built.map(({ object, holds }) =>
-    planObject(
-      context,
-      set,
-      object,
-      stamps.filter(({ name }) => holds.includes(name)),
-    ),
-  );
+  const stampsOfAll = (names: string[]): Stamp[] => stamps.filter(({ name }) => names.includes(name));
+  const plans = built.map(({ object, holds }) => planObject(context, set, object, stampsOfAll(holds)));
   const unbuilt = live.filter((one) => !built.some(({ object }) => identityOf(object) === identityOf(one)));
 
   const changes = [

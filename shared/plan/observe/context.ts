@@ -47,19 +47,18 @@ export function isGuessFor(service: Service | undefined, guessedFor: string | un
 function mentionedVersions(snapshot: Snapshot, recorded: Routing[]): string[] {
   const { spec = {}, status = {} } = snapshot.split ?? {};
   const stamps = snapshot.objects.filter((object) => isOurs(object, snapshot)).flatMap(stampsOf);
-  const lists = [
-    spec.weights,
+  const inRoutes = recorded.flatMap((one) => [
+    one.weights,
+    one.rules,
+    one.mirror && [one.mirror],
+    one.split?.settled?.weights,
+  ]);
+  const inStatus = [
     status.settled?.weights,
     effectiveIn(status),
     status.handovers?.flatMap(({ bridge }) => bridge ?? []),
-    ...recorded.flatMap(({ weights, rules, mirror, split }) => [
-      weights,
-      rules,
-      mirror && [mirror],
-      split?.settled?.weights,
-    ]),
-    stamps.filter(({ version }) => version !== ''),
   ];
+  const lists = [spec.weights, ...inStatus, ...inRoutes, stamps.filter(({ version }) => version !== '')];
   return lists.flatMap((list = []) => list.map(({ version }) => version));
 }
 
@@ -71,14 +70,8 @@ function stateOf(given: Snapshot): ServiceState {
   const knownVersions = uniqueBy([...versions, ...absent], ({ name }) => name).sort((a, b) =>
     compareVersions(a.name, b.name),
   );
-  return {
-    ...snapshot,
-    spec: snapshot.split?.spec ?? {},
-    versions,
-    knownVersions,
-    strays: straysOf(snapshot, versions),
-    recorded,
-  };
+  const strays = straysOf(snapshot, versions);
+  return { ...snapshot, spec: snapshot.split?.spec ?? {}, versions, knownVersions, strays, recorded };
 }
 
 export function observe({ snapshot, orders = {}, feedback = {}, providers }: PlanInput, now: number): PlanContext {

@@ -10,9 +10,10 @@ import {
   blankRecord,
   type Edits,
   hasNewerRecord,
+  readRecord,
   type RouteRecord,
   type Routing,
-  readRecord,
+  routingFor,
   routingIn,
   withRouting,
 } from '../../model/record.ts';
@@ -148,13 +149,7 @@ function observeRoute(
   const { record, stored, isRecordLost } = recorded;
   const takeOver = orders.takeOver ? true : recorded.takeOver;
   const addressing = withFormerAliases(shared, record, stored);
-  const routing = {
-    ...addressing,
-    namespace: state.namespace,
-    service: state.name,
-    weights: stored?.weights ?? [],
-    takeOver,
-  };
+  const routing = { ...routingFor(state, addressing, stored?.weights), takeOver };
   const found = usageOf(provider, route, withRouting(record, routing), state);
   // Otherwise anyone who can write a route in any namespace could make us withdraw ours.
   const mayClaim = route.metadata.namespace === state.namespace || (isInReach(route, state) && found.carries);
@@ -167,10 +162,8 @@ function observeRoute(
 export function observeProviders(state: ServiceState, all: FoundRoutes[], orders: Orders): ProviderRoutes[] {
   const addressOf = (family: BackendFamily): Addressing => {
     const users = all.filter(({ provider }) => provider.backends === family);
-    return family.address(
-      state,
-      users.flatMap(({ provider }) => provider.companions?.backendVariants?.(state) ?? []),
-    );
+    const variants = users.flatMap(({ provider }) => provider.companions?.backendVariants?.(state) ?? []);
+    return family.address(state, variants);
   };
   const addressings = new Map<BackendFamily, Addressing>();
   return all.map((found) => {

@@ -31,10 +31,6 @@ export function exposureOf(state: ServiceState): { port?: ServicePort; fault?: s
   const fault = allowListFault(state, expose);
   const port = exposedPort(state.service?.spec?.ports ?? [], expose.port);
   if (fault || port) return fault ? { fault } : { port };
-  return {
-    fault:
-      expose.port === undefined
-        ? 'the Service has several ports. Name one in spec.expose.port'
-        : `the Service has no port ${expose.port}`,
-  };
+  if (expose.port !== undefined) return { fault: `the Service has no port ${expose.port}` };
+  return { fault: 'the Service has several ports. Name one in spec.expose.port' };
 }

@@ -1,7 +1,8 @@
 /** Which routes to generate, and with which provider. */
 import { identityOf, type KubeObject } from '../../kube/objects.ts';
+import { degraded } from '../../model/findings.ts';
 import { describe, isOurs } from '../../model/ownership.ts';
-import { blankRecord, withRouting } from '../../model/record.ts';
+import { blankRecord, routingFor, withRouting } from '../../model/record.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Finding, ProviderName } from '../../model/split.ts';
 import type { PlainRoute, Usage } from '../../providers/provider.ts';
@@ -57,7 +58,7 @@ function generatedRoute(
   plain: KubeObject,
 ): GeneratedRoute {
   const live = storedAs(plain, state);
-  const routing = { ...addressing, namespace: state.namespace, service: state.name, weights: [] };
+  const routing = routingFor(state, addressing);
   // What a gateway has said of the stored route holds for its next form too.
   const reported = { ...plain, metadata: live?.metadata ?? plain.metadata, status: live?.status };
   const usage =
@@ -69,7 +70,7 @@ function generatedRoute(
 function obstaclesTo({ plain, live, usage }: GeneratedRoute, state: ServiceState, provider: ProviderName): Finding[] {
   if (live) return isOurs(live, state) ? [] : [nameTaken(live, state, provider)];
   const message = `${describe(plain, state)} is not generated: ${usage?.obstacle}.`;
-  return usage?.obstacle ? [{ severity: 'Degraded', reason: 'NotGenerated', message, provider }] : [];
+  return usage?.obstacle ? [degraded('NotGenerated', message, provider)] : [];
 }
 
 /** The plain forms of our stored routes that are not among `wanted`. */
@@ -115,16 +116,13 @@ function choiceFindings({ state, providers }: PlanContext, chosen: ProviderName[
     .filter((name) => !providers.some(({ provider }) => provider.name === name))
     .map((name): Finding => {
       const message = `Provider ${name} is not installed: the cluster serves none of its kinds. Install its CRDs, or choose another.`;
-      return { severity: 'Degraded', reason: 'ProviderMissing', message, provider: name };
+      return degraded('ProviderMissing', message, name);
     });
   if (!state.spec.expose || plain.some(({ exposes }) => exposes)) return missing;
   const why =
     exposureOf(state).fault ??
     'no chosen provider can use it. Name one in spec.providers, and give hosts with gateways or entry points';
-  return [
-    ...missing,
-    { severity: 'Degraded', reason: 'ExposeRefused', message: `spec.expose is not carried out: ${why}.` },
-  ];
+  return [...missing, degraded('ExposeRefused', `spec.expose is not carried out: ${why}.`)];
 }
 
 export function planGeneratedRoutes(context: PlanContext): GeneratedRoutes {

@@ -121,12 +121,11 @@ function wantedCompanions({ found, generated }: ProviderInput, routing: Routing)
       return [];
     }
   };
+  const adopted = found.users.filter(isAdopted);
   const all = [
-    ...found.users
-      .filter(isAdopted)
-      .flatMap(({ route, record, addressing, takeOver }) =>
-        wantedBy(route, record, { ...routing, ...addressing, takeOver }),
-      ),
+    ...adopted.flatMap((one) =>
+      wantedBy(one.route, one.record, { ...routing, ...one.addressing, takeOver: one.takeOver }),
+    ),
     ...generated.flatMap(({ plain }) => wantedBy(plain, blankRecord(), routing)),
   ];
   return uniqueBy(all, ({ metadata }) => metadata.name);

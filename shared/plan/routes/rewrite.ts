@@ -2,6 +2,7 @@
 
 import { messageOf } from '../../errors.ts';
 import type { KubeObject } from '../../kube/objects.ts';
+import { degraded, warning } from '../../model/findings.ts';
 import { sameJson } from '../../model/json.ts';
 import { describe } from '../../model/ownership.ts';
 import {
@@ -9,9 +10,10 @@ import {
   type Edits,
   hasEmptyRecord,
   nextRecord,
+  readRecord,
   type RouteRecord,
   type Routing,
-  readRecord,
+  routingFor,
   routingIn,
   serviceIdOf,
   withoutRecord,
@@ -48,13 +50,7 @@ function withoutUnsupported(routing: Routing, unsupported: Unsupported, route: s
   const spec = routing.split?.spec ?? {};
   const findings = refused
     .filter((feature) => (feature === 'rules' ? spec.rules?.length : spec[feature]))
-    .map(
-      (feature): Finding => ({
-        severity: 'Degraded',
-        reason: 'Unsupported',
-        message: `${route} does not get spec.${feature}: ${unsupported[feature]}.`,
-      }),
-    );
+    .map((feature) => degraded('Unsupported', `${route} does not get spec.${feature}: ${unsupported[feature]}.`));
   return [{ ...routing, ...Object.fromEntries(refused.map((feature) => [feature, undefined])) }, findings];
 }
 
@@ -89,14 +85,7 @@ function attempt(
     const [{ record, omissions, pendingScript }, changes] = rewrite(supported);
     const omitted = omissions
       .filter(({ service }) => service === serviceIdOf(routing))
-      .map(
-        ({ message, finding }): Finding => ({
-          severity: 'Warning',
-          reason: 'Omitted',
-          ...finding,
-          message: `In ${name}, ${message}.`,
-        }),
-      );
+      .map(({ message, finding }) => ({ ...warning('Omitted', `In ${name}, ${message}.`), ...finding }));
     return {
       changes: changes.map((change) => ({ ...change, isRoute: true })),
       edits: record.edits,
@@ -171,13 +160,7 @@ function restoreWithoutRecord(provider: Provider, state: ServiceState, observed:
     .namedBy(route, state)
     .filter((name) => !addressing.aliases?.some((alias) => alias.name === name));
   if (!addressing.backends.some(({ name }) => named.includes(name))) return [];
-  const routing: Routing = {
-    ...addressing,
-    namespace: state.namespace,
-    service: state.name,
-    weights,
-    leave: 'restore',
-  };
+  const routing: Routing = { ...routingFor(state, addressing, weights), leave: 'restore' };
   return rewriteAdopted(provider, state, observed, routing).changes.filter(
     ({ after }) => !sameJson(after?.spec, route.spec),
   );

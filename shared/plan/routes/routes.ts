@@ -88,10 +88,8 @@ export function planRoutes(
   const routes = all.filter(({ isOutgoing }) => !(isOutgoing && isReplaced));
 
   // A backend that the routes will not name is written after them, so that a slow refusal of it delays no rollback.
-  const backendChanges = exceptFailed(
-    backends.flatMap(({ writes }) => writes),
-    feedback.failures,
-  );
+  const backendWrites = backends.flatMap(({ writes }) => writes);
+  const backendChanges = exceptFailed(backendWrites, feedback.failures);
   const isNamed = (change: Change): boolean =>
     stampsOf(objectOf(change)).some(({ version }) => named.includes(version));
   const changes = [

@@ -1,6 +1,7 @@
 /** What a person should know, beyond what each stage found for itself. */
 
 import { identityOf } from '../../kube/objects.ts';
+import { degraded, warning } from '../../model/findings.ts';
 import { describe } from '../../model/ownership.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import { carriesSplit, type Finding, LIMITS, type RouteStatus } from '../../model/split.ts';
@@ -13,13 +14,11 @@ import type { RoutePlan } from '../routes/routes.ts';
 export function versionFindings({ versions }: ServiceState, unable: string[]): Finding[] {
   const refused = versions.flatMap((version): Finding[] => {
     const failure = unable.includes(version.name) ? undefined : podFailureOf(version);
-    return failure
-      ? [{ severity: 'Warning', reason: 'ReplicaFailure', message: `Version ${version.name} ${failure}.` }]
-      : [];
+    return failure ? [warning('ReplicaFailure', `Version ${version.name} ${failure}.`)] : [];
   });
   if (versions.length <= LIMITS.versions) return refused;
   const message = `The Service has ${versions.length} versions, and at most ${LIMITS.versions} can have weight at once. Delete old Deployments.`;
-  return [...refused, { severity: 'Warning', reason: 'TooManyVersions', message }];
+  return [...refused, warning('TooManyVersions', message)];
 }
 
 /** A write that no traffic of this Service depends on is only worth a warning. */
@@ -42,8 +41,8 @@ function faultsOf({ kind, name, namespace, role, message, provider }: RouteStatu
   if (message === undefined) return [];
   const route = describe({ apiVersion: '', kind, metadata: { name, namespace } }, state);
   return role === 'bypass'
-    ? [{ severity: 'Degraded', reason: 'Bypassed', message: `${route} bypasses the split: ${message}.`, provider }]
-    : [{ severity: 'Degraded', reason: 'RouteFault', message: `${route}: ${message}.`, provider }];
+    ? [degraded('Bypassed', `${route} bypasses the split: ${message}.`, provider)]
+    : [degraded('RouteFault', `${route}: ${message}.`, provider)];
 }
 
 /** Whether any route carries the split, and whether one does for in-cluster callers. */
@@ -64,26 +63,15 @@ function coverageFindings({ state, providers }: PlanContext, { routes, uncovered
   if (routes.some((route) => carriesSplit(route) && route.callers.includes('mesh')) && !uncovered) return [];
   const claiming = idle.filter(({ usage }) => usage.claims);
   const why = claiming.length > 0 ? `${list(claiming)} decides for them. ${takeOver}` : uncovered;
-  return why
-    ? [{ severity: 'Warning', reason: 'InClusterNotSplit', message: `In-cluster callers are not split: ${why}.` }]
-    : [];
+  return why ? [warning('InClusterNotSplit', `In-cluster callers are not split: ${why}.`)] : [];
 }
 
 /** `hasGoal` is false while the routes are left untouched on purpose. */
 export function routeFindings(context: PlanContext, planned: RoutePlan, hasGoal: boolean): Finding[] {
   const { routes, weights, isAnyStuck, findings } = planned;
   const isBlocked = hasGoal && !weights && isAnyStuck;
-  const differing = routes.flatMap(({ kind, name, provider, weights: said }): Finding[] =>
-    said
-      ? [
-          {
-            severity: 'Degraded',
-            reason: 'RouteDiffers',
-            message: `${kind}/${name} says ${formatWeights(said)}.`,
-            provider,
-          },
-        ]
-      : [],
+  const differing = routes.flatMap(({ kind, name, provider, weights: said }) =>
+    said ? degraded('RouteDiffers', `${kind}/${name} says ${formatWeights(said)}.`, provider) : [],
   );
   return [
     ...failureFindings(context, weights !== undefined),

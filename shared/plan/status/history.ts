@@ -1,5 +1,6 @@
 /** Turns the journal, the controller's own decisions and failovers into numbered entries. */
 
+import { hasFinding } from '../../model/findings.ts';
 import { authorOf, type JournalEntry, readJournal } from '../../model/journal.ts';
 import { newestWithin, sameJson } from '../../model/json.ts';
 import { settledInForce, settledWeights } from '../../model/settled.ts';
@@ -71,7 +72,7 @@ function specChanges(split: Split, asked: Weights | undefined, now: number): Omi
   const { status = {} } = split;
   const lastState = status.history?.findLast(({ state }) => state)?.state;
   let before = lastState && { ...lastState, weights: wantedIn(status) ?? lastState.weights };
-  let wasSuspended = status.findings?.some(({ reason }) => reason === 'Suspended') ?? false;
+  let wasSuspended = hasFinding(split, 'Suspended');
   return unrecordedEntries(split, now).map((entry, index, entries) => {
     const earlier = before?.weights ?? [];
     const weights = (index === entries.length - 1 ? asked : settledWeights(entry.spec, status)) ?? earlier;
@@ -113,13 +114,8 @@ export function failoverNotes(before: SplitStatus | undefined, after: SplitStatu
 function trimmed(entries: HistoryEntry[]): HistoryEntry[] {
   const isDeliberate = ({ type, state }: HistoryEntry): boolean => type === 'change' || state !== undefined;
   const limits = { count: LIMITS.history, bytes: HISTORY_BYTES };
-  return [
-    ...newestWithin(entries.filter(isDeliberate), limits),
-    ...newestWithin(
-      entries.filter((entry) => !isDeliberate(entry)),
-      limits,
-    ),
-  ].sort((a, b) => a.revision - b.revision);
+  const groups = [entries.filter(isDeliberate), entries.filter((entry) => !isDeliberate(entry))];
+  return groups.flatMap((group) => newestWithin(group, limits)).sort((a, b) => a.revision - b.revision);
 }
 
 export function historyOf(split: Split, asked: Weights | undefined, notes: HistoryNote[], now: number): History {

@@ -12,16 +12,8 @@ import { isAdopted, type ObservedRoute, type ProviderRoutes } from '../observe/r
 function routeStatus(provider: ProviderName, route: KubeObject, usage = UNUSED): Omit<RouteStatus, 'role'> {
   const { callers, pins, controllers, rejected, bypass, obstacle } = usage;
   const { namespace = '', name } = route.metadata;
-  return {
-    provider,
-    kind: route.kind,
-    namespace,
-    name,
-    callers,
-    pins: orNothing(pins),
-    controllers,
-    message: rejected ?? bypass ?? obstacle,
-  };
+  const message = rejected ?? bypass ?? obstacle;
+  return { provider, kind: route.kind, namespace, name, callers, pins: orNothing(pins), controllers, message };
 }
 
 /** Far more than an ordinary route needs, and small enough that a status with many routes stays within etcd's limit. */

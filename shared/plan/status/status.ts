@@ -88,12 +88,8 @@ export function idleStatus(context: PlanContext, split: Split, findings: Finding
   const { state, now } = context;
   const { decisions: earlier, restored } = rememberedDecisions(state, split);
   const asked = settledWeights(split.spec, earlier);
-  const {
-    decisions,
-    weights = [],
-    live,
-    notes,
-  } = withRamp(context, split, { weights: asked, asked, decisions: earlier, notes: [] });
+  const wanted = withRamp(context, split, { weights: asked, asked, decisions: earlier, notes: [] });
+  const { decisions, weights = [], live, notes } = wanted;
   const alsoListed = hasVersions(state) ? [] : split.status?.versions?.map(({ name }) => name);
   const traffic = trafficStatus(context, { wanted: weights, effective, alsoListed });
   return {

@@ -58,14 +58,8 @@ export function trafficStatus(
   traffic: Traffic,
 ): Pick<SplitStatus, 'weights' | 'traffic'> & { versions: VersionStatus[] } {
   const { state } = context;
-  const {
-    wanted,
-    effective,
-    unable = [],
-    stillNamed = storedLaggards(state, effective),
-    alsoListed = [],
-    metricNames,
-  } = traffic;
+  const { wanted, effective, unable = [], alsoListed = [], metricNames } = traffic;
+  const { stillNamed = storedLaggards(state, effective) } = traffic;
   const total = state.spec.weights ? totalOf(state.spec.weights) : 100;
   const onTotal = (weights: Weights, name: string): number =>
     Math.round((weightOf(weights, name) * total * 100) / (totalOf(weights) || 1)) / 100;

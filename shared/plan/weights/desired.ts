@@ -1,5 +1,6 @@
 /** The second stage: from the Split to what its routes should say. */
 
+import { degraded } from '../../model/findings.ts';
 import { orNothing } from '../../model/json.ts';
 import type { Routing } from '../../model/record.ts';
 import { inMatchOrder, ruleFault } from '../../model/rules.ts';
@@ -55,17 +56,12 @@ function featuresOf(
   const canServe = (what: string, name: string): boolean => {
     if (isReady(name, versions)) return true;
     const message = `${what} is left out while version ${name} ${whyUnready(state, name)}.`;
-    findings.push({ severity: 'Degraded', reason: 'TargetUnready', message });
+    findings.push(degraded('TargetUnready', message));
     return false;
   };
   const rules = inMatchOrder(spec.rules ?? []).filter((rule) => {
     const fault = ruleFault(rule);
-    if (fault)
-      findings.push({
-        severity: 'Degraded',
-        reason: 'InvalidRule',
-        message: `Rule ${rule.name} is left out: ${fault}.`,
-      });
+    if (fault) findings.push(degraded('InvalidRule', `Rule ${rule.name} is left out: ${fault}.`));
     return !fault && canServe(`Rule ${rule.name}`, rule.version);
   });
   const mirror = spec.mirror && canServe('The mirror', spec.mirror.version) ? spec.mirror : undefined;

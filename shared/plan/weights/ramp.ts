@@ -1,5 +1,6 @@
 /** Where a ramp meets the plan: it is told what the status knows, and its weights become the settled ones. */
 
+import { warning } from '../../model/findings.ts';
 import { settle, settledInForce } from '../../model/settled.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { RampRun, SplitSpec } from '../../model/spec.ts';
@@ -68,7 +69,7 @@ function endsWithRamp(spec: SplitSpec, run: RampRun | undefined, versions: Versi
 
 function overloadFindings({ spec, versions }: ServiceState, run: RampRun | undefined): Finding[] {
   const message = spec.ramp && run && isActive(run) && overloadWarning(spec.ramp, run.origin, versions);
-  return message ? [{ severity: 'Warning', reason: 'RampOverload', message }] : [];
+  return message ? [warning('RampOverload', message)] : [];
 }
 
 function rampInput(

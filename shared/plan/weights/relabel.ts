@@ -1,5 +1,6 @@
 /** A workload that is relabelled in place goes through an ordinary rolling update, and its share stays with its pods. */
 
+import { warning } from '../../model/findings.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Handover } from '../../model/spec.ts';
 import type { Finding } from '../../model/split.ts';
@@ -10,8 +11,8 @@ import {
   FULL,
   scaledTo,
   totalOf,
-  type Weights,
   weightOf,
+  type Weights,
 } from '../../model/weights.ts';
 import { replacedBy, type Version } from '../../workloads/versions.ts';
 import type { PodGroup, Workload } from '../../workloads/workload.ts';
@@ -109,6 +110,6 @@ export function oldPodFindings({ versions, namespace }: ServiceState, weights: W
     if (!owner || weightOf(weights, version.name) === 0) return [];
     const undo = `kubectl rollout undo ${owner.kind.toLowerCase()}/${owner.name} -n ${namespace}`;
     const message = `Version ${version.name} has only the old pods of ${owner.kind} ${owner.name}, whose rollout is replacing them. To keep them, run "${undo}".`;
-    return [{ severity: 'Warning', reason: 'OldPodsOnly', message }];
+    return [warning('OldPodsOnly', message)];
   });
 }

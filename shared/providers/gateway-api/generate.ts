@@ -3,7 +3,7 @@ import { routeName } from '../../model/names.ts';
 import { pathPrefixOf } from '../../model/rules.ts';
 import { protocolOf, type ServicePort } from '../../model/services.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import { type PlainRoute, type RouteRequest, servedVersionOf } from '../provider.ts';
+import { objectOfKind, type PlainRoute, type RouteRequest } from '../provider.ts';
 import { withField } from '../weighted-rules/dialect.ts';
 import { EVERY_PATH } from './narrow.ts';
 import { GROUP, GRPC_ROUTES, HTTP_ROUTES, type Reference, type Route } from './shapes.ts';
@@ -21,12 +21,8 @@ function routeTo(state: ServiceState, port: ServicePort, { qualifier, parentRefs
   const backendRefs = [{ group: '', kind: 'Service', name: state.name, port: port.port, weight: 1 }];
   const matches = [{ path: { ...EVERY_PATH, value: prefix ?? EVERY_PATH.value } }];
   const rules = [kind === GRPC_ROUTES ? { backendRefs } : { matches, backendRefs }];
-  return {
-    apiVersion: servedVersionOf(state, kind),
-    kind: kind.kind,
-    metadata: { name: routeName(state.name, qualifier), namespace: state.namespace },
-    spec: withField({ parentRefs, hostnames, rules }, 'hostnames', hostnames),
-  };
+  const spec = withField({ parentRefs, hostnames, rules }, 'hostnames', hostnames);
+  return objectOfKind(state, kind, routeName(state.name, qualifier), spec);
 }
 
 /** A rule cannot match on a port, so each port has a route of its own. */

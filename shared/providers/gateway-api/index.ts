@@ -1,6 +1,7 @@
 import { isKind, type KindSpec, type KubeObject } from '../../kube/objects.ts';
+import { warning } from '../../model/findings.ts';
 import { ADOPT_ANNOTATION } from '../../model/labels.ts';
-import { type RouteRecord, readRecord, routingIn } from '../../model/record.ts';
+import { readRecord, type RouteRecord, routingIn } from '../../model/record.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Finding } from '../../model/split.ts';
 import { type Links, serviceKey } from '../links.ts';
@@ -20,8 +21,8 @@ import {
   HTTP_ROUTES,
   isServiceBackend,
   isServiceParent,
-  REFERENCE_GRANTS,
   type Reference,
+  REFERENCE_GRANTS,
   type ReferenceGrant,
   type Route,
 } from './shapes.ts';
@@ -173,7 +174,7 @@ function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): 
 function meshFindings({ kind, metadata, spec, status }: Route): Finding[] {
   if (!listOf(spec?.parentRefs).some(isServiceParent) || listOf(status?.parents).length > 0) return [];
   const message = `No mesh has reported on ${kind} ${metadata.name}. In-cluster callers follow it only if a mesh that implements Gateway API is running.`;
-  return [{ severity: 'Warning', reason: 'MeshUnconfirmed', message }];
+  return [warning('MeshUnconfirmed', message)];
 }
 
 export const gatewayApi: Provider = {

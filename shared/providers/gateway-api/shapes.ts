@@ -3,25 +3,14 @@ import type { KindSpec, KubeObject } from '../../kube/objects.ts';
 
 export const GROUP = 'gateway.networking.k8s.io';
 
-export const HTTP_ROUTES: KindSpec = {
-  group: GROUP,
-  kind: 'HTTPRoute',
-  plural: 'httproutes',
-  versions: ['v1', 'v1beta1'],
-};
-export const GRPC_ROUTES: KindSpec = { group: GROUP, kind: 'GRPCRoute', plural: 'grpcroutes', versions: ['v1'] };
-export const REFERENCE_GRANTS: KindSpec = {
-  group: GROUP,
-  kind: 'ReferenceGrant',
-  plural: 'referencegrants',
-  versions: ['v1', 'v1beta1'],
-};
-export const BACKEND_TLS_POLICIES: KindSpec = {
-  group: GROUP,
-  kind: 'BackendTLSPolicy',
-  plural: 'backendtlspolicies',
-  versions: ['v1', 'v1alpha3'],
-};
+function kindOf(kind: string, plural: string, ...versions: string[]): KindSpec {
+  return { group: GROUP, kind, plural, versions };
+}
+
+export const HTTP_ROUTES = kindOf('HTTPRoute', 'httproutes', 'v1', 'v1beta1');
+export const GRPC_ROUTES = kindOf('GRPCRoute', 'grpcroutes', 'v1');
+export const REFERENCE_GRANTS = kindOf('ReferenceGrant', 'referencegrants', 'v1', 'v1beta1');
+export const BACKEND_TLS_POLICIES = kindOf('BackendTLSPolicy', 'backendtlspolicies', 'v1', 'v1alpha3');
 
 export interface Reference {
   group?: string;

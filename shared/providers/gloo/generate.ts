@@ -1,22 +1,22 @@
 /** The RouteTables that a user would otherwise write, and who delegates to them. */
-import { isKind, type KubeObject, type Labels } from '../../kube/objects.ts';
+import { isKind, type KubeObject, type Labels, withMetadata } from '../../kube/objects.ts';
 import { uniqueBy } from '../../model/json.ts';
 import { routeName } from '../../model/names.ts';
 import { isOurs, ourLabels } from '../../model/ownership.ts';
 import { labelOf } from '../../model/selectors.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import { type PlainRoute, type RouteRequest, servedVersionOf } from '../provider.ts';
+import { objectOfKind, type PlainRoute, type RouteRequest } from '../provider.ts';
 import { listOf } from '../weighted-rules/dialect.ts';
 import {
   qualified,
-  ROUTE_TABLES,
   type Route,
+  ROUTE_TABLES,
   routesAmong,
   rulesOf,
   type Selector,
   targetsOf,
-  UPSTREAMS,
   type Upstream,
+  UPSTREAMS,
 } from './shapes.ts';
 import { routablePorts } from './upstreams.ts';
 
@@ -55,12 +55,8 @@ export function isDelegatedTo(table: KubeObject, state: ServiceState): boolean {
 
 function routeTable(state: ServiceState, name: string, port: number | undefined): Route {
   const single = { kube: { ref: { name: state.name, namespace: state.namespace }, port } };
-  return {
-    apiVersion: servedVersionOf(state, ROUTE_TABLES),
-    kind: ROUTE_TABLES.kind,
-    metadata: { name, namespace: state.namespace },
-    spec: { routes: [{ inheritablePathMatchers: true, matchers: [{ prefix: '/' }], routeAction: { single } }] },
-  };
+  const routes = [{ inheritablePathMatchers: true, matchers: [{ prefix: '/' }], routeAction: { single } }];
+  return objectOfKind(state, ROUTE_TABLES, name, { routes });
 }
 
 /** A matcher cannot test the port, so each has a table. The first has the short name, which so survives a second port. */
@@ -93,9 +89,6 @@ export function generateTables(state: ServiceState, { isChosen, hasAdopted, isRe
 /** Those of our tables, stored or about to be, that a user could delegate to. */
 export function ourTables(state: ServiceState): Route[] {
   const stored = routesAmong(state.objects).filter((table) => isOurs(table, state));
-  const labelled = (table: Route): Route => ({
-    ...table,
-    metadata: { ...table.metadata, labels: ourLabels(state.name) },
-  });
+  const labelled = (table: Route): Route => withMetadata(table, { labels: ourLabels(state.name) });
   return uniqueBy([...stored, ...routeTables(state).map(labelled)], ({ metadata }) => metadata.name);
 }

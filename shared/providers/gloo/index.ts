@@ -1,4 +1,5 @@
 import { isKind, type KubeObject } from '../../kube/objects.ts';
+import { degraded, warning } from '../../model/findings.ts';
 import { SERVICE_LABEL } from '../../model/labels.ts';
 import { serviceOfRouteName } from '../../model/names.ts';
 import type { RouteRecord } from '../../model/record.ts';
@@ -13,13 +14,13 @@ import { glooDialect } from './dialect.ts';
 import { generateTables, isDelegatedTo, ourTables } from './generate.ts';
 import {
   qualified,
+  type Route,
   ROUTE_KINDS,
   ROUTE_TABLES,
-  type Route,
   rulesOf,
   targetsOf,
-  UPSTREAMS,
   type Upstream,
+  UPSTREAMS,
 } from './shapes.ts';
 import { frontsOf, namedUpstream, obstacleTo, upstreams } from './upstreams.ts';
 
@@ -68,14 +69,9 @@ function inspect(route: KubeObject, record: RouteRecord, state: ServiceState): U
     mixed &&
     `it sends traffic to Upstream ${mixed.id}, whose selector is not one version. Point it at the plain Service`;
   const usage = { ...listed, bypass: listed.bypass ?? bypass };
-  return isUsed(usage)
-    ? {
-        ...usage,
-        callers: ['ingress'],
-        obstacle: obstacleTo(route as Route, state),
-        findings: findingsOn(route, state),
-      }
-    : undefined;
+  if (!isUsed(usage)) return undefined;
+  const obstacle = obstacleTo(route as Route, state);
+  return { ...usage, callers: ['ingress'], obstacle, findings: findingsOn(route, state) };
 }
 
 function findingsOn(route: KubeObject, state: ServiceState): Finding[] {
@@ -83,13 +79,13 @@ function findingsOn(route: KubeObject, state: ServiceState): Finding[] {
   const { upstream } = state.spec;
   if (upstream && !namedUpstream(state)) {
     const message = `spec.upstream names ${qualified(upstream, state.namespace)}, and no Upstream of that name points at Service ${state.name}. The versions' Upstreams keep the settings that they have, and a first one is not made. Create it, or correct the name.`;
-    findings.push({ severity: 'Degraded', reason: 'UpstreamMissing', message });
+    findings.push(degraded('UpstreamMissing', message));
   }
   const isGenerated = isKind(route, ROUTE_TABLES) && serviceOfRouteName(route.metadata.name) === state.name;
   const ours = isGenerated ? ourTables(state) : [];
   if (ours[0] && !ours.some((table) => isDelegatedTo(table, state))) {
     const message = `Nothing delegates to RouteTable ${ours.map(({ metadata }) => metadata.name).join(' or ')}, so no request reaches it. Give a route of a Gloo VirtualService the delegateAction {ref: {name: ${ours[0].metadata.name}, namespace: ${state.namespace}}}.`;
-    findings.push({ severity: 'Warning', reason: 'NotReferenced', message });
+    findings.push(warning('NotReferenced', message));
   }
   return findings;
 }

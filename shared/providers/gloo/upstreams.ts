@@ -10,7 +10,7 @@ import type { ServiceState } from '../../model/snapshot.ts';
 import { stampsOf } from '../../model/stamps.ts';
 import { compareText } from '../../model/weights.ts';
 import { type BackendFamily, type OwnBackend, podsOf } from '../backends.ts';
-import { servedVersionOf } from '../provider.ts';
+import { objectOfKind } from '../provider.ts';
 import { stringsIn, versionServices } from '../version-services.ts';
 import { type Origin, originsIn, originText, parseOrigin } from './origins.ts';
 import { CONFIG_ANNOTATION, settingsOfService } from './service-settings.ts';
@@ -160,15 +160,8 @@ export function obstacleTo(route: Route, state: ServiceState): string | undefine
 function versionUpstream(state: ServiceState, backend: OwnBackend, port: number, model: Upstream['spec']): Upstream {
   const { discoveryMetadata: _discovered, namespacedStatuses: _statuses, kube, ...settings } = model ?? {};
   const selector = { ...state.service?.spec?.selector, ...podsOf(backend, state.settings) };
-  return {
-    apiVersion: servedVersionOf(state, UPSTREAMS),
-    kind: UPSTREAMS.kind,
-    metadata: { name: backend.name, namespace: state.namespace },
-    spec: {
-      ...settings,
-      kube: { ...kube, serviceName: state.name, serviceNamespace: state.namespace, servicePort: port, selector },
-    },
-  };
+  const target = { ...kube, serviceName: state.name, serviceNamespace: state.namespace, servicePort: port, selector };
+  return objectOfKind(state, UPSTREAMS, backend.name, { ...settings, kube: target });
 }
 
 export const upstreams: BackendFamily = {

@@ -5,11 +5,8 @@ import { type Destination, type Rule, SECTIONS, type VirtualService } from './sh
 
 function withAddedHeaders(destination: Destination, add: Record<string, string>): Destination {
   const { headers = {} } = destination;
-  return withField(
-    destination,
-    'headers',
-    withField(headers, 'response', withField(headers.response ?? {}, 'add', add)),
-  );
+  const response = withField(headers.response ?? {}, 'add', add);
+  return withField(destination, 'headers', withField(headers, 'response', response));
 }
 
 export const istioDialect: Dialect<Rule, Destination> = {

@@ -3,7 +3,7 @@ import { routeName } from '../../model/names.ts';
 import { pathPrefixOf } from '../../model/rules.ts';
 import { type PortProtocol, protocolOf, type ServicePort } from '../../model/services.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import { type PlainRoute, type RouteRequest, servedVersionOf } from '../provider.ts';
+import { objectOfKind, type PlainRoute, type RouteRequest } from '../provider.ts';
 import { withField } from '../weighted-rules/dialect.ts';
 import { type Destination, fullHost, type Rule, SECTIONS, VIRTUAL_SERVICES, type VirtualService } from './shapes.ts';
 import { subsetAudience } from './subsets.ts';
@@ -17,19 +17,6 @@ const SECTIONS_BY_PROTOCOL: Record<PortProtocol, readonly string[]> = {
   unknown: ['http', 'tcp'],
   udp: [],
 };
-
-function virtualService(
-  state: ServiceState,
-  qualifier: string | undefined,
-  spec: VirtualService['spec'],
-): VirtualService {
-  return {
-    apiVersion: servedVersionOf(state, VIRTUAL_SERVICES),
-    kind: VIRTUAL_SERVICES.kind,
-    metadata: { name: routeName(state.name, qualifier), namespace: state.namespace },
-    spec,
-  };
-}
 
 function toPort(state: ServiceState, { port }: ServicePort): Destination[] {
   return [{ destination: { host: state.name, port: { number: port } } }];
@@ -45,17 +32,16 @@ function meshRoute(state: ServiceState, ports: ServicePort[]): VirtualService[] 
     return state.service?.spec?.ports?.length === 1 ? { route } : { match: [{ port: port.port }], route };
   };
   // A caller that sees the route and not its subsets would get 503s.
-  let spec = withField<NonNullable<VirtualService['spec']>, 'exportTo'>(
-    { hosts: [host] },
-    'exportTo',
-    subsetAudience(state),
-  );
+  let spec: NonNullable<VirtualService['spec']> = { hosts: [host] };
+  spec = withField(spec, 'exportTo', subsetAudience(state));
   for (const section of SECTIONS) {
     const carried = ports.filter((port) => SECTIONS_BY_PROTOCOL[protocolOf(port)].includes(section));
     const rules = carried.map((port) => rule(section, port));
     spec = withField(spec, section, rules);
   }
-  return SECTIONS.some((section) => spec[section]) ? [virtualService(state, undefined, spec)] : [];
+  return SECTIONS.some((section) => spec[section])
+    ? [objectOfKind(state, VIRTUAL_SERVICES, routeName(state.name), spec)]
+    : [];
 }
 
 function ingressRoute(state: ServiceState, port: ServicePort): VirtualService[] {
@@ -64,7 +50,7 @@ function ingressRoute(state: ServiceState, port: ServicePort): VirtualService[] 
   const prefix = pathPrefixOf({ pathPrefix });
   const match = prefix === undefined ? undefined : [{ uri: { exact: prefix } }, { uri: { prefix: `${prefix}/` } }];
   const rule = withField<Rule, 'match'>({ route: toPort(state, port) }, 'match', match);
-  return [virtualService(state, 'ingress', { hosts, gateways, http: [rule] })];
+  return [objectOfKind(state, VIRTUAL_SERVICES, routeName(state.name, 'ingress'), { hosts, gateways, http: [rule] })];
 }
 
 export function generateVirtualServices(state: ServiceState, { meshPorts, exposePort }: RouteRequest): PlainRoute[] {

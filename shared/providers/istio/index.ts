@@ -1,4 +1,5 @@
 import { isKind, type KubeObject } from '../../kube/objects.ts';
+import { warning } from '../../model/findings.ts';
 import { type RouteRecord, routingIn } from '../../model/record.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
@@ -128,18 +129,19 @@ function audienceFindings(state: ServiceState, routes: VirtualService[]): Findin
         (name) => !audience.includes(name === '.' ? (metadata.namespace ?? '') : name),
       ),
     )
-    .map(({ metadata }) => ({
-      severity: 'Warning',
-      reason: 'SubsetsHidden',
-      message: `Your DestinationRule exports this Service's subsets only to ${audience.join(', ')}, so callers and gateways elsewhere get 503s from VirtualService ${metadata.name}. Give both the same exportTo.`,
-    }));
+    .map(({ metadata }) =>
+      warning(
+        'SubsetsHidden',
+        `Your DestinationRule exports this Service's subsets only to ${audience.join(', ')}, so callers and gateways elsewhere get 503s from VirtualService ${metadata.name}. Give both the same exportTo.`,
+      ),
+    );
 }
 
 /** A wildcard rule elsewhere is no sign that its namespace calls this Service, so it only earns a warning. */
 function wildcardFindings(state: ServiceState, needed: string[]): Finding[] {
   return harmfulRules(state, needed)
     .filter((rule) => !isExact(rule, state))
-    .map((rule): Finding => ({ severity: 'Warning', reason: 'SubsetsHidden', message: `${hidingMessage(rule)}.` }));
+    .map((rule) => warning('SubsetsHidden', `${hidingMessage(rule)}.`));
 }
 
 export const istio: Provider = {

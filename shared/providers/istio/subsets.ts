@@ -7,7 +7,7 @@ import type { Alias } from '../../model/record.ts';
 import { labelOf, selects } from '../../model/selectors.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import { type BackendFamily, podsOf } from '../backends.ts';
-import { servedVersionOf } from '../provider.ts';
+import { objectOfKind } from '../provider.ts';
 import { listOf } from '../weighted-rules/dialect.ts';
 import {
   addressesOf,
@@ -133,17 +133,12 @@ export const subsets: BackendFamily = {
     if (backends.length === 0) return [];
     const { merged, hidden } = surroundingsOf(state);
     const ours = backends.map((backend) => ({ name: backend.name, labels: podsOf(backend, state.settings) }));
-    const rule: DestinationRule = {
-      apiVersion: servedVersionOf(state, DESTINATION_RULES),
-      kind: DESTINATION_RULES.kind,
-      metadata: { name: routeName(state.name), namespace: state.namespace },
-      spec: {
-        host: state.name,
-        exportTo: merged[0]?.spec?.exportTo,
-        trafficPolicy: hidden?.spec?.trafficPolicy,
-        subsets: uniqueBy([...listOf(hidden?.spec?.subsets), ...ours], ({ name }) => name),
-      },
-    };
+    const rule = objectOfKind(state, DESTINATION_RULES, routeName(state.name), {
+      host: state.name,
+      exportTo: merged[0]?.spec?.exportTo,
+      trafficPolicy: hidden?.spec?.trafficPolicy,
+      subsets: uniqueBy([...listOf(hidden?.spec?.subsets), ...ours], ({ name }) => name),
+    });
     return [{ object: rule, holds: backends.map(({ name }) => name) }];
   },
 

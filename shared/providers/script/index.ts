@@ -1,12 +1,13 @@
 /** Any kind of route that has a Lua script. Unlike the other providers', its routes are listed in the Split. */
 import { groupOf, identityOf, isKind, type KubeObject, sameKind } from '../../kube/objects.ts';
+import { degraded } from '../../model/findings.ts';
 import { sameJson } from '../../model/json.ts';
 import { SERVICE_LABEL } from '../../model/labels.ts';
 import { blankRecord, isFor, readRecord, withRouting } from '../../model/record.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { SplitSpec } from '../../model/spec.ts';
 import type { Finding, FindingReason, Target } from '../../model/split.ts';
-import { SCRIPTS_PLACE, scriptKeyOf } from '../../script/catalog.ts';
+import { scriptKeyOf, SCRIPTS_PLACE } from '../../script/catalog.ts';
 import type { ScriptOutcomes } from '../../script/job.ts';
 import { objectKey } from '../links.ts';
 import { type Provider, UNUSED, type Usage } from '../provider.ts';
@@ -97,7 +98,7 @@ function idleFindings(target: KubeObject, state: ServiceState): Finding[] {
     ? 'Try it with "kubectl trafficsplit script run"'
     : `It does not name Service ${state.name}`;
   const message = `Target ${target.kind}/${target.metadata.name}: its script changes nothing. ${hint}.`;
-  return [{ severity: 'Degraded', reason: 'ScriptIdle', message }];
+  return [degraded('ScriptIdle', message)];
 }
 
 /** The index keys of the targets, and of the scripts. */

@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../kube/objects.ts';
+import { type KubeObject, withMetadata } from '../../kube/objects.ts';
 import { sameJson } from '../../model/json.ts';
 import { routeName } from '../../model/names.ts';
 import type { RouteRecord, Routing } from '../../model/record.ts';
@@ -7,11 +7,11 @@ import type { ServiceState } from '../../model/snapshot.ts';
 import { aboveZero } from '../../model/weights.ts';
 import { type Links, serviceKey } from '../links.ts';
 import {
+  objectOfKind,
   type PlainRoute,
   type Provider,
   type Rewritten,
   type RouteRequest,
-  servedVersionOf,
   type Usage,
 } from '../provider.ts';
 import { versionServices } from '../version-services.ts';
@@ -102,12 +102,8 @@ function generate(state: ServiceState, { meshPorts, exposePort }: RouteRequest):
   const isWanted = meshPorts.some((port) => protocolOf(port) !== 'udp');
   if (!isWanted && serviceNameOf(rootHost, state.namespace) === state.name) return [];
   const annotations = gateways.length > 0 ? { [GATEWAYS_ANNOTATION]: JSON.stringify(gateways) } : undefined;
-  const route: TrafficSplit = {
-    apiVersion: servedVersionOf(state, TRAFFIC_SPLITS),
-    kind: TRAFFIC_SPLITS.kind,
-    metadata: { name: routeName(state.name), namespace: state.namespace, annotations },
-    spec: { service: rootHost, backends: [{ service: state.name, weight: 100 }] },
-  };
+  const spec = { service: rootHost, backends: [{ service: state.name, weight: 100 }] };
+  const route = withMetadata(objectOfKind(state, TRAFFIC_SPLITS, routeName(state.name), spec), { annotations });
   return [{ route, coversMesh: isWanted, exposes: rootHost !== state.name || gateways.length > 0 }];
 }
 

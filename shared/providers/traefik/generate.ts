@@ -1,5 +1,6 @@
 /** What a user would otherwise write: a TraefikService for their routes to name, or an IngressRoute for `spec.expose`. */
-import { isKind, type KindSpec, type KubeObject } from '../../kube/objects.ts';
+import { isKind, type KubeObject } from '../../kube/objects.ts';
+import { warning } from '../../model/findings.ts';
 import { fingerprint, uniqueBy } from '../../model/json.ts';
 import { SERVICE_LABEL } from '../../model/labels.ts';
 import { routeName } from '../../model/names.ts';
@@ -8,7 +9,7 @@ import { escapeRegex, pathPrefixOf } from '../../model/rules.ts';
 import { protocolOf, type ServicePort } from '../../model/services.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Finding } from '../../model/split.ts';
-import { type PlainRoute, type RouteRequest, servedVersionOf } from '../provider.ts';
+import { objectOfKind, type PlainRoute, type RouteRequest } from '../provider.ts';
 import { listOf } from '../weighted-rules/dialect.ts';
 import { matcher, underPrefix } from './narrow.ts';
 import { flatName, INGRESS_ROUTES, KINDS, type Route, TRAEFIK_SERVICES, traefikServicesNamedBy } from './shapes.ts';
@@ -25,17 +26,8 @@ export function isNamedByUser({ metadata }: KubeObject, state: ServiceState): bo
   );
 }
 
-function objectOf(state: ServiceState, kind: KindSpec, name: string, spec: Route['spec']): Route {
-  return {
-    apiVersion: servedVersionOf(state, kind),
-    kind: kind.kind,
-    metadata: { name, namespace: state.namespace },
-    spec,
-  };
-}
-
 function traefikService(state: ServiceState, name: string, port: number | string | undefined): Route {
-  return objectOf(state, TRAEFIK_SERVICES, name, { weighted: { services: [{ name: state.name, port }] } });
+  return objectOfKind(state, TRAEFIK_SERVICES, name, { weighted: { services: [{ name: state.name, port }] } });
 }
 
 /** Flattened, `web.80-trafficsplit` would be the name of Service `web-80`'s, hence the hash. */
@@ -64,7 +56,7 @@ function ingressRoutes(state: ServiceState, { port }: ServicePort): Route[] {
   const prefix = pathPrefixOf({ pathPrefix });
   const match = prefix === undefined ? anyHost : `(${anyHost}) && ${underPrefix(prefix)}`;
   const routes = [{ kind: 'Rule', match, services: [{ name: state.name, port }] }];
-  return [objectOf(state, INGRESS_ROUTES, routeName(state.name, 'ingress'), { entryPoints, routes })];
+  return [objectOfKind(state, INGRESS_ROUTES, routeName(state.name, 'ingress'), { entryPoints, routes })];
 }
 
 /** One of ours that a route of the user's names stays, whatever else has changed. */
@@ -96,5 +88,5 @@ export function unreferencedFindings(route: KubeObject, state: ServiceState): Fi
   const isGenerated = isKind(route, TRAEFIK_SERVICES) && names.includes(route.metadata.name);
   if (!isGenerated || ours.some((service) => isNamedByUser(service, state))) return [];
   const message = `No route names TraefikService ${names.join(' or ')}, so no request reaches it. Put {name: ${names[0]}, kind: TraefikService} in the services of an IngressRoute, or name the plain Service there.`;
-  return [{ severity: 'Warning', reason: 'NotReferenced', message }];
+  return [warning('NotReferenced', message)];
 }

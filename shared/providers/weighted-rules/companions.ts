@@ -26,13 +26,9 @@ export function throughCompanion<Rule, D>(job: RouteJob<Rule, D>, division: Divi
   if (!job.dialect.companions) return division;
   const request = requestFor(job, division, only);
   const companion = job.dialect.companions.standIn(request);
-  return companion
-    ? {
-        ...division,
-        parts: [{ destination: companion, ratio: 1 }],
-        relayed: { relay: companion, members: request.members },
-      }
-    : division;
+  if (!companion) return division;
+  const relayed = { relay: companion, members: request.members };
+  return { ...division, parts: [{ destination: companion, ratio: 1 }], relayed };
 }
 
 /** `slots` come in order of trust: the user may have copied a companion from one rule into another. */

@@ -119,10 +119,8 @@ export function expand<Rule, D>(
       `one rule would need ${shares.length} destinations, and its API allows ${most}. Give fewer versions weight, or divide the rule`,
     );
   }
-  const weights = withinLimit(
-    shares.map(({ weight }) => weight),
-    dialect.limits.weight,
-  );
+  const exact = shares.map(({ weight }) => weight);
+  const weights = withinLimit(exact, dialect.limits.weight);
   const list = shares.map(({ destination, unchangedAt }, index) =>
     weights[index] === unchangedAt ? destination : dialect.withWeight(destination, weights[index]),
   );

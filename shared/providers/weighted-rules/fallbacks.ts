@@ -1,5 +1,5 @@
 /** Leaves things out, in turn, until a route is within its limits. The weights must go on whatever else does not. */
-import type { KubeObject } from '../../kube/objects.ts';
+import { type KubeObject, withMetadata } from '../../kube/objects.ts';
 import { type RouteRecord, type Routing, serviceIdOf } from '../../model/record.ts';
 import { type Feature, RewriteError, type Rewritten } from '../provider.ts';
 import { withBoundedEffort } from './effort.ts';
@@ -9,13 +9,12 @@ import {
   bytesOf,
   kibibytes,
   NoRoom,
-  ROUTE_BYTES,
   remedyFor,
   reserveFor,
+  ROUTE_BYTES,
   ruleless,
   shortened,
   TooLarge,
-  withoutAnnotations,
 } from './size-limits.ts';
 
 const FEATURES: Feature[] = ['sticky', 'rules', 'mirror'];
@@ -56,11 +55,8 @@ function remembered(attempt: Attempt, used: Feature[]): Attempt {
   return (without) => {
     const key = used.filter((feature) => without.includes(feature)).join();
     try {
-      if (!outcomes.has(key))
-        outcomes.set(
-          key,
-          withBoundedEffort(() => attempt(without)),
-        );
+      const run = (): Rewritten => attempt(without);
+      if (!outcomes.has(key)) outcomes.set(key, withBoundedEffort(run));
     } catch (error) {
       if (!(error instanceof NoRoom)) throw error;
       outcomes.set(key, error);
@@ -80,7 +76,8 @@ function requireRoom({ route, record }: Pick<Rewritten, 'route' | 'record'>, has
   if (record.services.length === 0) return;
   const bytes = annotationBytes(route, record);
   if (bytes > ANNOTATION_BYTES) throw new NoRoom(overflow(bytes));
-  if (hasFeatures && bytes + bytesOf(withoutAnnotations(route)) > ROUTE_BYTES) throw new TooLarge();
+  if (hasFeatures && bytes + bytesOf(withMetadata(route, { annotations: undefined })) > ROUTE_BYTES)
+    throw new TooLarge();
 }
 
 function withRefusals(rewritten: Rewritten, routings: Routing[], without: Feature[], cause: string): Rewritten {

@@ -77,10 +77,8 @@ function assignSlots<Rule, D>(job: RouteJob<Rule, D>, rules: Located<Rule>[], { 
 function folded<Rule, D>(job: RouteJob<Rule, D>, entries: Entry<D>[], ours: Entry<D>[], most: number): D[] | undefined {
   const { dialect } = job;
   const forms = ours.map((entry) => {
-    const plain = dialect.withWeight(
-      dialect.pointAt(entry.destination, entry.routing as Routing, undefined),
-      undefined,
-    );
+    const pointed = dialect.pointAt(entry.destination, entry.routing as Routing, undefined);
+    const plain = dialect.withWeight(pointed, undefined);
     return { entry, plain, mark: fingerprint(plain) };
   });
   const firsts = uniqueBy(forms, ({ mark }) => mark);
@@ -202,11 +200,8 @@ export function recover<Rule, D>(job: RouteJob<Rule, D>, edits: Edits): Section<
   const sections = job.dialect
     .sections(job.route)
     .map((section) => ({ ...section, rules: withoutOurRules(job, section, edits) }));
-  assignSlots(
-    job,
-    sections.flatMap(({ rules }) => rules),
-    edits,
-  );
+  const located = sections.flatMap(({ rules }) => rules);
+  assignSlots(job, located, edits);
   return sections.map((section) => ({
     ...section,
     rules: section.rules.map((rule) => recoverRule(job, rule, edits.slots ?? [])),

@@ -85,16 +85,8 @@ function rewriteWithout<Rule, D>(
   let { route } = job;
   for (const section of sections) {
     const usersMatches = matchesIn(job.dialect, section);
-    const rules = rewriteSection({
-      ...job,
-      log,
-      section,
-      additions: [],
-      copies: [],
-      without,
-      versionMatches,
-      usersMatches,
-    });
+    const work = { ...job, log, section, without, versionMatches, usersMatches };
+    const rules = rewriteSection({ ...work, additions: [], copies: [] });
     if (rules.length > 0) route = job.dialect.withSection(route, section.name, rules);
   }
   const edits = {

@@ -34,10 +34,6 @@ export function kibibytes(bytes: number): string {
   return `${Math.ceil(bytes / 1024)} KiB`;
 }
 
-export function withoutAnnotations(route: KubeObject): KubeObject {
-  return { ...route, metadata: { ...route.metadata, annotations: undefined } };
-}
-
 /** The size of the route's annotations once it has this record. */
 export function annotationBytes(route: KubeObject, record: RouteRecord): number {
   const all = { ...route.metadata.annotations, [RECORD_ANNOTATION]: JSON.stringify(withChecksums(record)) };

@@ -1,4 +1,5 @@
 /** What the server's cache and the plugin make of an API server that fails for one kind. */
+import { basename, dirname } from 'node:path';
 import { pino } from 'pino';
 import { describe, expect, test } from 'vitest';
 import { settingsIn } from '../../../shared/installation/settings.ts';
@@ -17,7 +18,7 @@ async function cluster(faults) {
   const served = { [GATEWAY]: ['httproutes', 'backendtlspolicies'], [ISTIO]: ['virtualservices'] };
   const held: (() => void)[] = [];
   const answer = ({ path }, response) => {
-    const groups = Object.keys(served).map((groupVersion) => ({ versions: [{ groupVersion }] }));
+    const groups = Object.keys(served).map((key) => ({ name: dirname(key), versions: [{ version: basename(key) }] }));
     if (path === '/apis') return reply(response, 200, { groups });
     if (path === '/api') return reply(response, 200, { versions: [] });
     if (!/^\/apis\/[^/]+(\/[^/]+)?$/.test(path)) return false;

@@ -161,7 +161,7 @@ const aggregated = (freshness) => ({
   ],
 });
 const unaggregated = {
-  groups: [{ versions: Object.keys(SERVED).map((version) => ({ groupVersion: `mesh.test/${version}` })) }],
+  groups: [{ name: 'mesh.test', versions: Object.keys(SERVED).map((version) => ({ version })) }],
 };
 
 test.each([
@@ -176,7 +176,7 @@ test.each([
       200,
       path === '/apis' ? index : { resources: SERVED[path.split('/')[3]].map((name) => ({ name, namespaced: true })) },
     );
-  expect(await discover(client, KINDS)).toEqual([
+  expect((await discover(client, KINDS)).served).toEqual([
     { group: 'mesh.test', version: 'v1', kind: 'Route', plural: 'routes', namespaced: true },
     { group: 'mesh.test', version: 'v1beta1', kind: 'Rule', plural: 'rules', namespaced: true },
   ]);
@@ -190,7 +190,8 @@ test('discovery does not take an outage for absence', async () => {
     ({ path }, response) =>
       path === '/apis' ? reply(response, 200, unaggregated) : reply(response, status);
   api.intercept = groupsAnswer(404);
-  expect(await discover(client, KINDS)).toEqual([]);
+  expect(await discover(client, KINDS)).toEqual({ served: [], failed: [] });
   api.intercept = groupsAnswer(503);
-  await expect(discover(client, KINDS)).rejects.toMatchObject({ status: 503 });
+  const { served, failed } = await discover(client, KINDS);
+  expect([served, failed[0].error.status]).toEqual([[], 503]);
 });

@@ -1,10 +1,10 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import http from 'node:http';
-import https from 'node:https';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { connect } from '../../../shared/kube/connect.ts';
+import { connect } from '../../../shared/kube/client.ts';
+import http from 'node:http';
+import https from 'node:https';
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 15_000, interval: 10 });
 
