@@ -23,6 +23,9 @@ if (!existsSync(join(root, 'node_modules/esbuild'))) {
 }
 const { build } = await import('esbuild');
 
+/** What `KubeConfig` needs to send requests and refresh tokens. We give it no proxy and no such auth provider. */
+const NEVER_CALLED = /^(node-fetch|form-data|openid-client|jsonpath-plus|socks-proxy-agent|hpagent)$/;
+
 /**
  * The package's root cut down to the one class that we call. It does not say that its modules are free of side effects,
  * so a plain bundle would hold every generated API.
@@ -30,6 +33,10 @@ const { build } = await import('esbuild');
 const onlyKubeConfig = {
   name: 'only-kubeconfig',
   setup(builder) {
+    builder.onResolve({ filter: NEVER_CALLED }, ({ path, importer }) =>
+      importer.includes('client-node') ? { path, namespace: 'never-called' } : undefined,
+    );
+    builder.onLoad({ filter: /./, namespace: 'never-called' }, () => ({ contents: 'module.exports = {};' }));
     builder.onLoad({ filter: /client-node[/\\]dist[/\\]index\.js$/ }, async ({ path }) => {
       const resolve = ({ path: file, resolveDir }) =>
         file.startsWith('.')

@@ -17,6 +17,7 @@ export async function commandTimes(sandbox: Sandbox, namespace: string, report: 
     set: (round) => sandbox.kubectl(`trafficsplit set web v2=${10 + round} -n ${namespace}`),
     kubectlGet: () => sandbox.kubectl(`get service web -n ${namespace}`),
     get: () => sandbox.kubectl(`trafficsplit get web -n ${namespace}`),
+    uncached: () => sandbox.kubectl(`trafficsplit get web -n ${namespace}`, { env: { XDG_CACHE_HOME: '/dev/null' } }),
     least: () => sandbox.kubectl('least', { env }),
     // What the shell runs on Tab.
     complete: () => sandbox.kubectl(['__complete', 'trafficsplit', 'set', '-n', namespace, 'web', '']),
@@ -40,5 +41,6 @@ export async function commandTimes(sandbox: Sandbox, namespace: string, report: 
   add('set', 'set', least, 1.6);
   add('get', 'get', least, 1.35);
   add('Completion', 'complete', least, 1.35);
+  add('get, without its code cache', 'uncached', least);
   add('get, beside kubectl', 'get', { what: 'kubectl get', value: of('kubectlGet') });
 }
