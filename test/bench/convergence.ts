@@ -12,6 +12,7 @@ import { cpuSeconds, residentMiB, spanOf, untilIdle, watchReadiness, writesSince
 /** As many as the controller gives to bulk work. */
 const BULK_WORKERS = 6;
 const WEBHOOK_TIMEOUT_MS = 5000;
+const HEADLESS = { clusterIP: 'None' };
 
 interface Effort {
   writes: Write[];
@@ -44,16 +45,22 @@ async function replay(sandbox: Sandbox, review: () => Promise<void>): Promise<Ef
     sandbox,
     [...bySplit.values()].map(([split]) => split?.metadata.namespace),
   );
+  await inParallel([...bySplit.values()], BULK_WORKERS, async ([split = {}]) => {
+    const { name, namespace } = split.metadata;
+    await sandbox.api.create({ apiVersion: 'v1', kind: 'Service', metadata: { name, namespace }, spec: HEADLESS });
+  });
   await sandbox.product.launch({ flags: ['--watch-namespaces', 'default'] });
   for (let count = 0; count < 200; count++) await review();
   const api = sandbox.apiAs('server');
   const began = Date.now();
   const writing = inParallel([...bySplit.values()], BULK_WORKERS, async ([split = {}, ...others]) => {
     const created = await api.create({ ...split, status: undefined });
-    for (const object of others) await api.create(object);
     const { name, namespace } = created.metadata;
     const path = `/apis/${split.apiVersion}/namespaces/${namespace}/splits/${name}/status`;
-    await api.request('PUT', path, { ...created, status: split.status });
+    const seen = await api.request('PUT', path, { ...created, status: { versions: split.status.versions } });
+    for (const object of others) await api.create(object);
+    await api.request('PUT', path, { ...seen, status: split.status });
+    await api.in(namespace).patch('Service', name, { metadata: { annotations: { copy: JSON.stringify(split.spec) } } });
   });
   const latencies = await latenciesDuring(review, writing);
   return { writes: await writesSince(sandbox, began), latencies };
