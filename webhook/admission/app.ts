@@ -69,7 +69,8 @@ export function createAdmissionApp(options: AdmissionOptions): RequestListener {
       })
       .post(jsonBody, (request, response) => {
         const review = parseReview(request.body);
-        response.json(replyTo(review, handlers[kind](review)));
+        const reply = JSON.stringify(replyTo(review, handlers[kind](review)));
+        response.setHeader('content-type', 'application/json').end(reply);
       })
       .post(refuse(kind, log));
   }
