@@ -122,10 +122,8 @@ export class ManagedCertificates implements CertificateSource {
 
   async #converge(signal: AbortSignal, onCertificate: (certificate: ServingCertificate) => void): Promise<void> {
     const { configurationName: name } = this.#options;
-    const configuration = await this.#client.get<WebhookConfiguration>(
-      { resource: MUTATING_WEBHOOKS, name },
-      { signal },
-    );
+    const address = { resource: MUTATING_WEBHOOKS, name };
+    const configuration = await this.#client.get<WebhookConfiguration>(address, { signal });
     this.#observe(configuration);
     if (!configuration || this.#hosts.length === 0) {
       throw new Error(`MutatingWebhookConfiguration ${name} is missing or empty: run "kubectl trafficsplit install"`);

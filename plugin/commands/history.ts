@@ -3,7 +3,7 @@ import type { HistoryEntry } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
 import type { Register } from '../command.ts';
 import { readSplit } from '../split/read.ts';
-import { isRecorded } from '../split/state.ts';
+import { isInHistory } from '../split/state.ts';
 import { type DataFormat, formatData } from '../terminal/data.ts';
 import { printable, type Style, widthOf, wrap } from '../terminal/style.ts';
 import { table } from '../terminal/table.ts';
@@ -53,6 +53,6 @@ export const registerHistory: Register = (program, context) => {
       if (output) context.print(await formatData(history, output));
       else if (history.length > 0) context.print(...historyLines(history, context.style));
       else context.note(`${service} has no history yet.`);
-      if (!isRecorded(split)) context.warn('the latest change is not listed yet: no controller has seen it');
+      if (!isInHistory(split)) context.warn('the latest change is not listed yet: no controller has seen it');
     });
 };

@@ -18,8 +18,8 @@ const DEFAULT_WAIT_MS = 120_000;
 
 /** A misspelt version has no traffic either, and must not pass for drained. */
 function requireOnceKnown(split: Split, name: string): void {
-  const isInHistory = split.status?.history?.some(({ after }) => after.some(({ version }) => version === name));
-  if (isObserved(split) && !isInHistory) requireVersion(split, name);
+  const hadWeight = split.status?.history?.some(({ after }) => after.some(({ version }) => version === name));
+  if (isObserved(split) && !hadWeight) requireVersion(split, name);
 }
 
 async function wait(context: Context, service: string, goals: Goal[]): Promise<void> {

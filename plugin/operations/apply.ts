@@ -1,4 +1,7 @@
-/** The one routine behind every operation: draft the new spec, store it, and see it reach the routes. */
+/**
+ * The one routine behind every operation: draft the new spec, store it, and wait for the Split's status to answer.
+ * Between the last two, the server's controller (webhook/controller) sees the spec and runs shared/reconcile.
+ */
 import { InputError, messageOf } from '../../shared/errors.ts';
 import { hasStatus } from '../../shared/kube/api.ts';
 import { backoffMs, pause } from '../../shared/kube/backoff.ts';
@@ -14,7 +17,7 @@ import { selfReport, signed } from './author.ts';
 import type { Caller, Operation, ChangeOptions } from './operation.ts';
 import { type Draft, draftChange, edited } from './draft.ts';
 import { faultOf, isSuperseded, type Outcome } from './outcome.ts';
-import { openPlanner, type Planner } from './planner.ts';
+import { openReconciler, type LocalReconciler } from './reconciler.ts';
 
 /** A status can be wrong for a moment, such as when the controller has yet to hear of pods that we have seen ready. */
 const STATUS_GRACE_MS = 1500;
@@ -36,7 +39,7 @@ async function draftOf({ subject, operation, options, caller }: Request): Promis
       `the Split ${subject.name} is managed by ${owner}, and Git wins: its next sync or apply can undo this. "get ${subject.name} --export" prints what to commit.`,
     );
   }
-  const unread = draft.planner?.unread;
+  const unread = draft.reconciler?.unread;
   if (unread && (options.direct || options.dryRun)) caller.warn(`${unread}, so any of those is left out`);
   return draft;
 }
@@ -46,7 +49,7 @@ async function store(request: Request, stored: Split, spec: SplitSpec, author: A
   const { subject, options, caller } = request;
   const { client, name, signal } = subject;
   const { dryRun } = options;
-  if (!dryRun) caller.progress(`the API server has not answered. The change may be stored: see "history ${name}"`);
+  if (!dryRun) caller.ifCutShort(`the API server has not answered. The change may be stored: see "history ${name}"`);
   try {
     return await client.replace(SPLITS, withSpec(stored, spec, author, caller.now()), { signal, dryRun });
   } catch (error) {
@@ -61,26 +64,29 @@ async function awaitController(caller: Caller, waiting: Promise<unknown>): Promi
 }
 
 /** The Split is first made as it would be without us, so that the history has a state to undo to. */
-async function awaitCreation({ subject, operation, options, caller }: Request, { planner }: Draft): Promise<unknown> {
-  if (planner && (options.direct || operation.fallBackAfterMs !== undefined)) {
-    caller.progress(`the Split ${subject.name} was still being made, and this change was not stored`);
-    return planner.reconcile();
+async function awaitCreation(
+  { subject, operation, options, caller }: Request,
+  { reconciler }: Draft,
+): Promise<unknown> {
+  if (reconciler && (options.direct || operation.fallBackAfterMs !== undefined)) {
+    caller.ifCutShort(`the Split ${subject.name} was still being made, and this change was not stored`);
+    return reconciler.reconcile();
   }
-  caller.progress(
+  caller.ifCutShort(
     `no controller has made a Split for ${subject.name}, and nothing was changed. To do without one, run:\n  ${caller.directCommand()}`,
   );
   return awaitController(caller, watchUntil(subject, Boolean));
 }
 
 /** Does the controller's work, with the caller's rights. */
-async function writeRoutes({ subject, caller }: Request, stored: Split, planner?: Planner): Promise<Split> {
-  caller.progress('the change is stored, but not every route is written. Run the command again to finish.');
+async function writeRoutes({ subject, caller }: Request, stored: Split, reconciler?: LocalReconciler): Promise<Split> {
+  caller.ifCutShort('the change is stored, but not every route is written. Run the command again to finish.');
   const split = await signed(subject, stored);
-  return (await (planner ?? (await openPlanner(subject))).reconcile(split)) ?? split;
+  return (await (reconciler ?? (await openReconciler(subject))).reconcile(split)) ?? split;
 }
 
 /** Watches the Split until its status answers the change. Only a change with `fallBackAfterMs` may write a route. */
-async function awaitRoutes(request: Request, outcome: Outcome): Promise<Split> {
+async function awaitStatus(request: Request, outcome: Outcome): Promise<Split> {
   const { subject, operation, caller } = request;
   let latest = outcome.after;
   const until = async (isDone: (split: Split) => boolean, forMs?: number): Promise<boolean> => {
@@ -105,11 +111,11 @@ async function awaitRoutes(request: Request, outcome: Outcome): Promise<Split> {
     }
   }
   const command = caller.directCommand(operation.repeat?.(outcome.spec, subject.name));
-  caller.progress(
+  caller.ifCutShort(
     `the change is stored, but no controller has applied it. To write the routes yourself, run:\n  ${command}`,
   );
   await awaitController(caller, until(isObserved));
-  caller.progress(`the change is stored, but is not in force. See "get ${subject.name}".`);
+  caller.ifCutShort(`the change is stored, but is not in force. See "get ${subject.name}".`);
   if (!latest.spec.suspend) await until(isInForce, STATUS_GRACE_MS);
   return latest;
 }
@@ -121,8 +127,8 @@ async function dryRun(request: Request, author: Author): Promise<Outcome> {
   const isChanged = !sameJson(spec, before.spec);
   // The schema has the last word on what is valid. Someone who may only read still gets the diff.
   if (stored && isChanged) await ifAllowed(store(request, stored, spec, author));
-  const planner = draft.planner ?? (await openPlanner(request.subject));
-  const { split = before, changes } = await planner.preview(now, isChanged ? edited(draft, author, now) : stored);
+  const reconciler = draft.reconciler ?? (await openReconciler(request.subject));
+  const { split = before, changes } = await reconciler.preview(now, isChanged ? edited(draft, author, now) : stored);
   const others = changes.filter(({ before: old, after }) => (after ?? old)?.kind !== SPLITS.kind);
   const { operation } = request;
   return { operation, before, spec, after: split, changes: [{ before: stored, after: split }, ...others] };
@@ -141,7 +147,7 @@ export async function applyOperation(
   if (options.direct) Object.assign(author, await selfReport(subject));
   for (let tries = 1; ; tries++) {
     const draft = await draftOf(request);
-    const { stored, before, spec, planner } = draft;
+    const { stored, before, spec, reconciler } = draft;
     if (!stored) {
       await awaitCreation(request, draft);
       continue;
@@ -149,10 +155,10 @@ export async function applyOperation(
     const written = sameJson(spec, stored.spec) ? stored : await store(request, stored, spec, author);
     if (written) {
       const outcome = { operation, before, spec: written.spec, after: written };
-      const after = await (options.direct ? writeRoutes(request, written, planner) : awaitRoutes(request, outcome));
+      const after = await (options.direct ? writeRoutes(request, written, reconciler) : awaitStatus(request, outcome));
       return { ...outcome, after };
     }
-    caller.progress(`others kept changing ${subject.name} first, and this change was not stored`);
+    caller.ifCutShort(`others kept changing ${subject.name} first, and this change was not stored`);
     await pause(backoffMs(tries, 10, 400), subject.signal);
   }
 }

@@ -4,7 +4,7 @@ import { readJournal } from '../../shared/model/journal.ts';
 import { JOURNAL_ANNOTATION } from '../../shared/model/labels.ts';
 import { type Author, SPLITS, type Split } from '../../shared/model/split.ts';
 import type { Subject } from '../split/read.ts';
-import { isRecorded } from '../split/state.ts';
+import { isInHistory } from '../split/state.ts';
 
 /** Who we are, for a write that admission may not see. */
 export async function selfReport({ client, signal }: Subject): Promise<Author> {
@@ -23,7 +23,7 @@ export async function selfReport({ client, signal }: Subject): Promise<Author> {
 export async function signed(subject: Subject, split: Split): Promise<Split> {
   const journal = readJournal(split);
   const last = journal.at(-1);
-  if (!last || last.user || last.generation !== split.metadata.generation || isRecorded(split)) return split;
+  if (!last || last.user || last.generation !== split.metadata.generation || isInHistory(split)) return split;
   const entries = journal.with(-1, { ...last, ...(await selfReport(subject)) });
   const annotations = { ...split.metadata.annotations, [JOURNAL_ANNOTATION]: JSON.stringify(entries) };
   try {

@@ -5,9 +5,9 @@ import { withSpec } from '../../shared/model/journal.ts';
 import type { Author, FindingReason, Split, SplitSpec } from '../../shared/model/split.ts';
 import { EXIT, ExitError } from '../exit.ts';
 import { absenceOf, findSplit, ifAllowed, requireService, type Subject } from '../split/read.ts';
-import { isRecorded } from '../split/state.ts';
+import { isInHistory } from '../split/state.ts';
 import { type ChangeOptions, type Operation, StatusRefusal } from './operation.ts';
-import { openPlanner, type Planner } from './planner.ts';
+import { openReconciler, type LocalReconciler } from './reconciler.ts';
 
 export interface Draft {
   /** Undefined if the controller has not made the Split yet. */
@@ -16,7 +16,7 @@ export interface Draft {
   before: Split;
   spec: SplitSpec;
   /** Present if the cluster had to be read, as it always is with --direct and --dry-run. */
-  planner?: Planner;
+  reconciler?: LocalReconciler;
 }
 
 const REFUSING_REASONS: FindingReason[] = ['Unsupported', 'RouteLimit'];
@@ -24,7 +24,7 @@ const REFUSING_REASONS: FindingReason[] = ['Unsupported', 'RouteLimit'];
 export function requireRevision(name: string, stored: Split | undefined, expected: number | undefined): void {
   if (expected === undefined) return;
   const revision = stored?.status?.revision ?? 0;
-  const isCurrent = !stored || isRecorded(stored);
+  const isCurrent = !stored || isInHistory(stored);
   if (isCurrent && revision === expected) return;
   const state = isCurrent ? `is at revision ${revision}, not ${expected}` : `has changed since revision ${revision}`;
   throw new ExitError(EXIT.superseded, `${name} ${state}, so nothing was changed. See "history ${name}".`);
@@ -48,13 +48,13 @@ async function draftAfresh(
   stored: Split | undefined,
   now: number,
 ): Promise<Draft> {
-  const planner = await openPlanner(subject);
-  const { split: planned } = await planner.preview(now, stored);
+  const reconciler = await openReconciler(subject);
+  const { split: planned } = await reconciler.preview(now, stored);
   const before = stored ? { ...stored, status: planned?.status ?? stored.status } : planned;
   if (!before) throw await absenceOf(subject);
-  const draft = { stored, before, spec: operation.edit(before, stored), planner };
+  const draft = { stored, before, spec: operation.edit(before, stored), reconciler };
   if (operation.needsSupport) {
-    const { split } = await planner.preview(now, edited(draft, {}, now));
+    const { split } = await reconciler.preview(now, edited(draft, {}, now));
     const refusals = newRefusals(before, split);
     if (refusals) throw new InputError(`${subject.name} was not changed. ${refusals}`);
   }

@@ -11,7 +11,7 @@ export interface Operation {
    */
   edit(split: Split, stored?: Split): SplitSpec;
   /** The part of a spec that a later change must leave alone, or ours is superseded. By default, all that we changed. */
-  guarded?(spec: SplitSpec): unknown;
+  supersededBy?(spec: SplitSpec): unknown;
   /** Why the change is not in force, once the status accounts for it. `routingFault` by default. */
   fault?(split: Split): string | undefined;
   /** Plan it first, and refuse it if a provider cannot carry it out. */
@@ -39,8 +39,8 @@ export interface Caller {
   now(): number;
   note(text: string): void;
   warn(text: string): void;
-  /** How far the change has got, to be shown if it is cut short there. */
-  progress(text: string): void;
+  /** Sets what to say if the time runs out, or the user interrupts, from now on. Shows nothing yet. */
+  ifCutShort(text: string): void;
   /** The command that finishes the change with --direct. `words` are those of `Operation.repeat`. */
   directCommand(words?: string[]): string;
 }

@@ -22,7 +22,7 @@ export interface Outcome {
 }
 
 export function isSuperseded({ operation, before, spec, after }: Outcome): boolean {
-  if (operation.guarded) return !sameJson(operation.guarded(spec), operation.guarded(after.spec));
+  if (operation.supersededBy) return !sameJson(operation.supersededBy(spec), operation.supersededBy(after.spec));
   const fields = Object.keys({ ...before.spec, ...spec }) as (keyof SplitSpec)[];
   return fields.some(
     (field) => !sameJson(before.spec[field], spec[field]) && !sameJson(after.spec[field], spec[field]),

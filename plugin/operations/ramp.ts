@@ -62,7 +62,7 @@ export function startRamp(ramp: RampSpec): Operation {
       return { ...spec, ramp };
     },
     // How the ramp fares, and whether it is superseded, is judged while following it.
-    guarded: () => undefined,
+    supersededBy: () => undefined,
     fault: () => undefined,
     warnings: ({ status }) =>
       status?.ramp && isActive(status.ramp) ? [`this replaces one under way. ${describeRun(status.ramp)}.`] : [],

@@ -34,7 +34,7 @@ export function addRule(rule: Rule, force?: boolean): Operation {
   return {
     command: 'route',
     edit: (split) => withRule(split, rule, force),
-    guarded: (spec) => ruleIn(spec, rule.name),
+    supersededBy: (spec) => ruleIn(spec, rule.name),
     needsSupport: true,
   };
 }
@@ -52,7 +52,7 @@ export function removeRule(name: string): Operation {
       }
       return { ...split.spec, rules: kept.length > 0 ? kept : undefined };
     },
-    guarded: (spec) => ruleIn(spec, name),
+    supersededBy: (spec) => ruleIn(spec, name),
   };
 }
 

@@ -1,7 +1,7 @@
 import { sameJson } from '../../shared/model/json.ts';
 import type { DeliberateState, Split } from '../../shared/model/split.ts';
 import { sameShares } from '../../shared/model/weights.ts';
-import { isRecorded, trafficFault, wantedWeights } from '../split/state.ts';
+import { isInHistory, trafficFault, wantedWeights } from '../split/state.ts';
 import { type Operation, StatusRefusal } from './operation.ts';
 import { supersededError } from './outcome.ts';
 import { sharesIn, withWeights } from './weights.ts';
@@ -27,7 +27,7 @@ function stateToRestore(split: Split, wanted?: number): { revision: number; stat
     const choices = states.map(({ revision }) => revision).join(', ') || 'none';
     throw new StatusRefusal(`revision ${wanted} of ${name} ${cause}. Those that can be restored: ${choices}.`);
   }
-  if (!isRecorded(split)) {
+  if (!isInHistory(split)) {
     throw new StatusRefusal(`the latest change to ${name} is not in its history yet. Give --to-revision.`);
   }
   const earlier = states.findLast(
@@ -55,7 +55,7 @@ export function undo({ toRevision, force }: UndoOptions): Operation {
         sticky: state.sticky,
       };
     },
-    guarded: (spec) => [sharesIn(spec), routingOf(spec)],
+    supersededBy: (spec) => [sharesIn(spec), routingOf(spec)],
     fault: trafficFault,
     repeat: (_, service) => ['undo', service, '--to-revision', String(first?.revision)],
   };

@@ -97,7 +97,7 @@ export function withWeights(split: Split, weights: Weights, force = false): Spli
   return { ...specWithWeights(split, listed(split, weights)), ramp: undefined };
 }
 
-/** For `Operation.guarded`: the same for the same shares, on any total. */
+/** For `Operation.supersededBy`: the same for the same shares, on any total. */
 export function sharesIn({ weights = [] }: SplitSpec): string {
   return formatWeights(combined(weights));
 }
@@ -106,7 +106,7 @@ export function setWeights(shares: Share[], { from, force }: { from?: string; fo
   return {
     command: 'set',
     edit: (split) => withWeights(split, weightsAfter(split, shares, from), force),
-    guarded: sharesIn,
+    supersededBy: sharesIn,
     fault: trafficFault,
     repeat: (spec, service) => ['set', service, ...sharesIn(spec).split(' ')],
   };
@@ -116,7 +116,7 @@ export function promote(version: string, force?: boolean): Operation {
   return {
     command: 'promote',
     edit: (split) => withWeights(split, everythingTo(requireVersion(split, version).name), force),
-    guarded: sharesIn,
+    supersededBy: sharesIn,
     fault: trafficFault,
   };
 }
@@ -126,7 +126,7 @@ export function rollback(version: string, force?: boolean): Operation {
   return {
     command: 'rollback',
     edit: (split) => ({ ...promote(version, force).edit(split), ...cleared }),
-    guarded: (spec) => [sharesIn(spec), spec.rules, spec.mirror],
+    supersededBy: (spec) => [sharesIn(spec), spec.rules, spec.mirror],
     fault: trafficFault,
     fallBackAfterMs: 1000,
     warnings: (_, { status }) =>

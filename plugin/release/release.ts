@@ -13,7 +13,7 @@ import { LiveSource } from '../../shared/reconcile/live.ts';
 import { preview } from '../../shared/reconcile/preview.ts';
 import type { Context } from '../context.ts';
 import { requireRevision } from '../operations/draft.ts';
-import { isHidden } from '../operations/planner.ts';
+import { isHidden } from '../operations/reconciler.ts';
 import { findSplit, ifAllowed, requireService, type Subject } from '../split/read.ts';
 import { patched } from '../split/simulation.ts';
 import { versionsOf } from '../split/state.ts';

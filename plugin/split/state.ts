@@ -10,7 +10,7 @@ export function isObserved({ metadata, status }: Split): boolean {
 }
 
 /** The history accounts for the present spec. */
-export function isRecorded({ metadata, status }: Split): boolean {
+export function isInHistory({ metadata, status }: Split): boolean {
   return (status?.recordedGeneration ?? 0) >= (metadata.generation ?? 1);
 }
 

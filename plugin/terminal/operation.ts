@@ -25,7 +25,7 @@ export function requestOperation(
     now: () => context.host.now(),
     note: (text) => context.note(text),
     warn: (text) => context.warn(text),
-    progress: (text) => (progress = text),
+    ifCutShort: (text) => (progress = text),
     directCommand: (words) => directForm(context, words),
   };
   const limit = { explain: () => progress, writes: true };

@@ -138,11 +138,8 @@ export class KubeClient implements KubeApi {
     const repeatable =
       type !== 'json' || body.some((step) => 'path' in step && step.path === '/metadata/resourceVersion');
     const query = { force: type === 'apply' || undefined };
-    return this.#write(
-      objectPath(address),
-      { method: 'PATCH', body, contentType: PATCH_TYPES[type], query, repeatable },
-      options,
-    );
+    const request = { method: 'PATCH', body, contentType: PATCH_TYPES[type], query, repeatable } as const;
+    return this.#write(objectPath(address), request, options);
   }
 
   async delete(address: Address, { dryRun, preconditions, ...call }: DeleteOptions = {}): Promise<void> {

@@ -1,3 +1,4 @@
+/** Settled weights override spec.weights after a ramp or a relabel, since the controller never writes the spec. */
 import { fingerprint } from './json.ts';
 import type { Decisions, Settled, Split, SplitSpec } from './split.ts';
 import { aboveZero, combined, type Weights } from './weights.ts';

@@ -198,7 +198,7 @@ export interface SplitStatus extends Decisions {
   findings?: Finding[];
   rampProgress?: RampProgress;
   measured?: Measured;
-  /** The gate before first adoption has been passed. */
+  /** A route has carried the split, so the conditions for first adoption no longer apply. */
   adopted?: true;
   /** The decisions were taken from the copy of an earlier Split, which happens once. */
   restored?: true;

@@ -29,8 +29,8 @@ export type Change = {
 } & (
   | { action: 'create'; before?: undefined; after: KubeObject }
   | { action: 'update' | 'status'; before: KubeObject; after: KubeObject }
-  /** A user's route. `request` is `before` with only the record changed, which admission, if it applies, turns into `after`. */
-  | { action: 'rewrite'; before: KubeObject; after: KubeObject; request?: KubeObject }
+  /** A user's route. `recordOnly` is `before` with the new record, which admission, if it applies, turns into `after`. */
+  | { action: 'rewrite'; before: KubeObject; after: KubeObject; recordOnly?: KubeObject }
   | { action: 'delete'; before: KubeObject; after?: undefined }
 );
 

@@ -44,6 +44,7 @@ export interface ProviderDescription {
   /** The keys of objects that bear on every Service, such as a mesh-wide policy. */
   sharedKeys?: readonly string[];
   backends: BackendFamily;
+  /** Only Traefik has any: the TraefikServices that hold the weights. The stored record calls them relays. */
   companions?: Companions;
 }
 

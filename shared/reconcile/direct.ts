@@ -42,7 +42,7 @@ export async function reconcileDirectly(
       source,
       backoff,
       call: { signal },
-      viaAdmission: false,
+      isController: false,
       now: Date.now,
       isMine: (change) => mayRemove || !change.guard,
     });

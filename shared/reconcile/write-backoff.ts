@@ -96,15 +96,12 @@ export class WriteBackoff {
   }
 
   record(change: Change, now: number): void {
-    this.#refusals.delete(identityOf(objectOf(change)));
-    this.#unsaved.delete(identityOf(objectOf(change)));
+    const identity = identityOf(objectOf(change));
+    this.#refusals.delete(identity);
+    this.#unsaved.delete(identity);
     if (change.action === 'status') return;
-    const [identity, outcome] = [identityOf(objectOf(change)), outcomeOf(change)];
-    const last = this.#writes.get(identity);
-    this.#writes.set(identity, {
-      outcome,
-      repeats: last?.outcome === outcome && now - last.at < MEMORY_MS ? last.repeats + 1 : 1,
-      at: now,
-    });
+    const [last, outcome] = [this.#writes.get(identity), outcomeOf(change)];
+    const repeats = last?.outcome === outcome && now - last.at < MEMORY_MS ? last.repeats + 1 : 1;
+    this.#writes.set(identity, { outcome, repeats, at: now });
   }
 }

@@ -1,6 +1,6 @@
 /** Makes one change. Every write is conditional on the `resourceVersion` that was planned from. */
 import { type Address, ApiError, type CallOptions, ConnectionError, type KubeApi } from '../kube/api.ts';
-import { isKind, type KubeObject, type ManagedFieldsEntry, type Resource } from '../kube/objects.ts';
+import { isKind, type KubeObject, type ManagedFieldsEntry, type Resource, withMetadata } from '../kube/objects.ts';
 import { mergePatch, sameJson } from '../model/json.ts';
 import { SERVICE_LABEL } from '../model/labels.ts';
 import { hasEmptyRecord, withoutRecord } from '../model/record.ts';
@@ -16,8 +16,8 @@ export interface Writer {
   /** The provider kinds that the cluster serves. */
   resources: Resource[];
   call: CallOptions;
-  /** The webhook is there to expand a record. */
-  viaAdmission: boolean;
+  /** The controller counts on admission to write a route's rules. The plugin, which stands in for it, cannot. */
+  isController: boolean;
 }
 
 export function addressOf(object: KubeObject, resources: Resource[]): Address {
@@ -84,7 +84,7 @@ async function patchRoute(
   after: KubeObject,
   earlier?: ManagedFieldsEntry[],
 ): Promise<KubeObject> {
-  if (writer.viaAdmission) return disown(writer, await patch(writer, before, after), earlier);
+  if (writer.isController) return disown(writer, await patch(writer, before, after), earlier);
   // The plugin may be interrupted or run out of time. That stops it before the first request, or after the second.
   writer.call.signal?.throwIfAborted();
   const unstoppable = { ...writer, call: { ...writer.call, signal: undefined } };
@@ -113,20 +113,23 @@ function sameContent(a: KubeObject, b: KubeObject): boolean {
   return sameJson(contentOf(a), contentOf(b));
 }
 
-/** What admission changes is attributed to nobody, so where it runs, only the record is written. */
-async function rewrite(
+/**
+ * The controller sends only the new record, and `admitRoute` writes the weights into that request, where they belong to
+ * no field manager. The rules are sent too by the plugin, for kinds without admission, and if admission did nothing.
+ */
+async function writeAdopted(
   writer: Writer,
-  { before, after, request }: Extract<Change, { action: 'rewrite' }>,
+  { before, after, recordOnly }: Change & { action: 'rewrite' },
 ): Promise<KubeObject> {
-  if (!request) {
+  if (!recordOnly) {
     // The controller's cache trims the managers away.
     const stored = await writer.api.get(addressOf(before, writer.resources), writer.call);
     const { managedFields } = stored?.metadata ?? {};
-    return writeWhole(writer, { ...before, metadata: { ...before.metadata, managedFields } }, after);
+    return writeWhole(writer, withMetadata(before, { managedFields }), after);
   }
   if (sameContent(before, after)) return patchRoute(writer, before, after);
-  if (!writer.viaAdmission) return writeWhole(writer, before, after);
-  const stored = await patchRoute(writer, before, request);
+  if (!writer.isController) return writeWhole(writer, before, after);
+  const stored = await patchRoute(writer, before, recordOnly);
   return sameContent(stored, before) ? writeWhole(writer, stored, after) : stored;
 }
 
@@ -141,7 +144,7 @@ export async function write(writer: Writer, change: Change): Promise<KubeObject 
         ? patchRoute(writer, change.before, change.after)
         : patch(writer, change.before, change.after);
     case 'rewrite': {
-      const stored = await rewrite(writer, change);
+      const stored = await writeAdopted(writer, change);
       return hasEmptyRecord(stored) ? patchRoute(writer, stored, withoutRecord(stored)) : stored;
     }
     case 'status': {

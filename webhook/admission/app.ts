@@ -1,4 +1,4 @@
-/** The webhook's HTTP side. It writes nothing and waits for nothing: a request may be a dry run, or be refused later. */
+/** The webhook's HTTP side. It makes no API call and waits for nothing: a request may be a dry run, or be refused later. */
 import type { RequestListener } from 'node:http';
 import express, { type ErrorRequestHandler } from 'express';
 import { InputError } from '../../shared/errors.ts';

@@ -4,7 +4,7 @@ import { isKind, type Labels, withMetadata } from '../../shared/kube/objects.ts'
 import { DEPLOYMENTS } from '../../shared/kube/resources.ts';
 import { labelOf } from '../../shared/model/selectors.ts';
 import type { Split } from '../../shared/model/split.ts';
-import { percentOf, totalOf } from '../../shared/model/weights.ts';
+import { aboveZero, percentOf, totalOf, weightOf } from '../../shared/model/weights.ts';
 import { type Deployment, podLabelsOf } from '../../shared/workloads/deployment.ts';
 import type { AdmissionRequest, Decision } from './review.ts';
 
@@ -40,17 +40,15 @@ function withPodLabel(deployment: Deployment, label: string, version: string): D
 
 function arrivalWarnings(services: SelectingService[] | undefined, version: string): string[] {
   if (services?.length === 0) return ['no Service selects these pods yet, so there is no traffic to split'];
+  const isNewTo = ({ split }: SelectingService): boolean => {
+    const reported = split?.status?.versions?.map(({ name, weight }) => ({ version: name, weight }));
+    const weighted = aboveZero(reported ?? split?.spec.weights ?? []);
+    return weighted.length > 0 && weightOf(weighted, version) === 0;
+  };
+  const how = (service: string): string => `give it traffic with: kubectl trafficsplit set ${service} ${version}=10`;
   return (services ?? [])
-    .filter(({ split }) => {
-      const weights =
-        split?.status?.versions?.map(({ name, weight }) => ({ version: name, weight })) ?? split?.spec.weights;
-      const weighted = weights?.filter(({ weight }) => weight > 0) ?? [];
-      return weighted.length > 0 && !weighted.some((entry) => entry.version === version);
-    })
-    .map(
-      ({ service }) =>
-        `${version} starts at 0% of ${service}; give it traffic with: kubectl trafficsplit set ${service} ${version}=10`,
-    );
+    .filter(isNewTo)
+    .map(({ service }) => `${version} starts at 0% of ${service}; ${how(service)}`);
 }
 
 function departureWarnings(services: SelectingService[] = [], deployment: Deployment): string[] {

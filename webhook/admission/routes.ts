@@ -1,4 +1,7 @@
-/** Puts the weights back into a route inside the request that would have lost them. Reads nothing but that request. */
+/**
+ * Writes the weights of a route's record into its rules, reading nothing but the request. This is how new weights arrive,
+ * since the controller changes only the record, and how they survive a re-apply of the user's plain route.
+ */
 import type { KubeObject } from '../../shared/kube/objects.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import { SERVICE_LABEL } from '../../shared/model/labels.ts';

@@ -108,12 +108,9 @@ export class ClusterCache {
   }
 
   #follow({ served, failed }: Discovered, catalog: Omit<Findings, 'undiscovered'>): void {
-    const gone = this.#optional.filter((watch) =>
-      watch.isGoneAfter(
-        served.some((resource) => sameJson(resource, watch.resource)) ||
-          failed.some(({ resource }) => sameKind(resource, watch.resource)),
-      ),
-    );
+    const isFound = ({ resource }: KindWatch): boolean =>
+      served.some((one) => sameJson(one, resource)) || failed.some((one) => sameKind(one.resource, resource));
+    const gone = this.#optional.filter((watch) => watch.isGoneAfter(isFound(watch)));
     for (const watch of gone) watch.stop();
     const kept = this.#optional.filter((watch) => !gone.includes(watch));
     const isNew = (resource: Resource): boolean => !kept.some((watch) => sameKind(watch.resource, resource));

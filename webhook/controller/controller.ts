@@ -174,7 +174,7 @@ export class Controller {
       call,
       source: this.#sourceFor(key, subject),
       backoff: this.#backoff,
-      viaAdmission: true,
+      isController: true,
       onComputed: () => this.#queue.add(key, 'urgent'),
       beforePass: () => run.giveWay(),
       now: Date.now,

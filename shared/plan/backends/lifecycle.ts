@@ -104,10 +104,8 @@ function heldBy(object: KubeObject, set: BackendSet, now: number): Stamp[] {
   if (stamps.length > 0) return stamps;
   const { holds = [] } = set.build(set.known).find((one) => identityOf(one.object) === identityOf(object)) ?? {};
   const backends = orNothing(set.known.filter(({ name }) => holds.includes(name)));
-  return (backends ?? [{ name: object.metadata.name, version: '' }]).map((backend) => ({
-    ...backend,
-    madeAt: isoTime(now),
-  }));
+  const madeAt = isoTime(now);
+  return (backends ?? [{ name: object.metadata.name, version: '' }]).map((backend) => ({ ...backend, madeAt }));
 }
 
 function isIn(list: Backend[], name: string): boolean {

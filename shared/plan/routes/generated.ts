@@ -77,14 +77,9 @@ function obstaclesTo({ plain, live, usage }: GeneratedRoute, state: ServiceState
 function outgoingRoutes(state: ServiceState, found: ProviderRoutes, wanted: GeneratedRoute[]): GeneratedRoute[] {
   const unwanted = found.generated.filter((route) => !wanted.some(({ live }) => live === route));
   if (unwanted.length === 0) return [];
-  const everything = {
-    isChosen: true,
-    hasAdopted: false,
-    meshPorts: state.service?.spec?.ports ?? [],
-    exposePort: exposureOf(state).port,
-  };
+  const ports = { meshPorts: state.service?.spec?.ports ?? [], exposePort: exposureOf(state).port };
   return found.provider
-    .generate(state, everything)
+    .generate(state, { isChosen: true, hasAdopted: false, ...ports })
     .filter(({ route }) => unwanted.some((live) => identityOf(live) === identityOf(route)))
     .map(({ route }) => ({ ...generatedRoute(state, found, route), isOutgoing: true }));
 }
@@ -112,12 +107,10 @@ function routesOf(
 }
 
 function choiceFindings({ state, providers }: PlanContext, chosen: ProviderName[], plain: PlainRoute[]): Finding[] {
+  const absent = 'is not installed: the cluster serves none of its kinds. Install its CRDs, or choose another.';
   const missing = chosen
     .filter((name) => !providers.some(({ provider }) => provider.name === name))
-    .map((name): Finding => {
-      const message = `Provider ${name} is not installed: the cluster serves none of its kinds. Install its CRDs, or choose another.`;
-      return degraded('ProviderMissing', message, name);
-    });
+    .map((name) => degraded('ProviderMissing', `Provider ${name} ${absent}`, name));
   if (!state.spec.expose || plain.some(({ exposes }) => exposes)) return missing;
   const why =
     exposureOf(state).fault ??

@@ -14,7 +14,7 @@ import { areBackendsUnlisted, isAdopted, type ObservedRoute, type ProviderRoutes
 import { generatedRouteStatus, usersRouteStatus } from '../status/routes.ts';
 import type { RoutingGoal } from '../weights/desired.ts';
 import type { GeneratedRoute } from './generated.ts';
-import { type RouteOutcome, releaseAdopted, rewriteAdopted, rewriteGenerated } from './rewrite.ts';
+import { type RouteOutcome, releaseAdopted, planAdopted, planGenerated } from './rewrite.ts';
 import { type Timing, timeRouting } from './timing.ts';
 
 export interface ProviderInput {
@@ -59,7 +59,7 @@ function plannedRoutes(
   const { provider, users } = found;
   const rewrite = (observed: ObservedRoute, wanted: Routing): RouteOutcome =>
     isAdopted(observed)
-      ? rewriteAdopted(provider, state, observed, { ...wanted, ...observed.addressing, takeOver: observed.takeOver })
+      ? planAdopted(provider, state, observed, { ...wanted, ...observed.addressing, takeOver: observed.takeOver })
       : releaseAdopted(provider, state, observed, 'restore');
   const held: RouteOutcome = { changes: [], findings: [], isStuck: true };
   const ofUsers = users.map((observed) => ({
@@ -70,7 +70,7 @@ function plannedRoutes(
     route,
     outcome:
       routing && !(isEarly && !route.live)
-        ? rewriteGenerated(provider, state, route, { ...routing, aliases: undefined })
+        ? planGenerated(provider, state, route, { ...routing, aliases: undefined })
         : held,
   }));
 

@@ -96,33 +96,30 @@ function attempt(
     // Whatever is wrong with one route must not stop the others.
     const finding =
       error instanceof RewriteError ? error.finding : ({ severity: 'Degraded', reason: 'RouteFault' } as const);
-    return {
-      changes: [],
-      isStuck: true,
-      findings: withRefusals([{ ...finding, message: `${name} stays as it is: ${messageOf(error)}.` }]),
-    };
+    const findings = withRefusals([{ ...finding, message: `${name} stays as it is: ${messageOf(error)}.` }]);
+    return { changes: [], isStuck: true, findings };
   }
 }
 
 /** The record that says `wanted`. A restored route's names the route that it was copied from, and is written anew. */
-function recordFor({ route, record, stored }: ObservedRoute, wanted: Routing): RouteRecord {
-  const routing = unlessSame(wanted, stored);
+function recordSaying({ route, record, stored }: ObservedRoute, goal: Routing): RouteRecord {
+  const routing = unlessSame(goal, stored);
   const { uid = record.writtenOn?.uid } = route.metadata;
   const isRestored = record.writtenOn !== undefined && record.writtenOn.uid !== uid;
   return routing === stored && !isRestored ? record : nextRecord(route, record, routing);
 }
 
-export function rewriteAdopted(
+export function planAdopted(
   provider: Provider,
   state: ServiceState,
   observed: ObservedRoute,
-  wanted: Routing,
+  goal: Routing,
 ): RouteOutcome {
   const { route, usage } = observed;
   const { serial, writtenOn } = observed.record;
   const { admission } = provider.capabilities;
-  return attempt({ provider, state, route, usage }, wanted, (routing) => {
-    const record = recordFor(observed, routing);
+  return attempt({ provider, state, route, usage }, goal, (routing) => {
+    const record = recordSaying(observed, routing);
     const rewritten = provider.rewrite(route, record);
     // Admission would fill in a record that is merely absent, so there an empty one is written first.
     const isDone = !admission && rewritten.record.services.length === 0;
@@ -131,19 +128,19 @@ export function rewriteAdopted(
     const isCarriedOut =
       routing.takeOver && sameJson(withRecord(rewritten.route, { ...rewritten.record, serial, writtenOn }), route);
     if (isCarriedOut || sameJson(after, route)) return [rewritten, []];
-    const request = admission && withRecord(route, record);
-    return [rewritten, [{ action: 'rewrite', before: route, after, request, provider: provider.name }]];
+    const recordOnly = admission && withRecord(route, record);
+    return [rewritten, [{ action: 'rewrite', before: route, after, recordOnly, provider: provider.name }]];
   });
 }
 
 /** The plain form is expanded afresh each time, so a hand edit to a route of ours does not last. */
-export function rewriteGenerated(
+export function planGenerated(
   provider: Provider,
   state: ServiceState,
   { plain, live, usage }: GeneratedRoute,
-  wanted: Routing,
+  goal: Routing,
 ): RouteOutcome {
-  return attempt({ provider, state, route: plain, usage }, wanted, (supported) => {
+  return attempt({ provider, state, route: plain, usage }, goal, (supported) => {
     const routing = unlessSame(supported, routingIn(readRecord(live), state.namespace, state.name));
     const rewritten = provider.rewrite(plain, withRouting(blankRecord(), routing));
     const desired = withRecord(markedAsOurs(rewritten.route, state), { ...rewritten.record, edits: {} });
@@ -161,7 +158,7 @@ function restoreWithoutRecord(provider: Provider, state: ServiceState, observed:
     .filter((name) => !addressing.aliases?.some((alias) => alias.name === name));
   if (!addressing.backends.some(({ name }) => named.includes(name))) return [];
   const routing: Routing = { ...routingFor(state, addressing, weights), leave: 'restore' };
-  return rewriteAdopted(provider, state, observed, routing).changes.filter(
+  return planAdopted(provider, state, observed, routing).changes.filter(
     ({ after }) => !sameJson(after?.spec, route.spec),
   );
 }
@@ -174,18 +171,14 @@ export function releaseAdopted(
   leave: 'restore' | 'keep',
 ): RouteOutcome {
   const { route, stored, addressing, isUntouchable } = observed;
-  if (!isUntouchable && hasEmptyRecord(route)) {
-    return {
-      changes: [{ action: 'update', before: route, after: withoutRecord(route), provider: provider.name }],
-      findings: [],
-    };
-  }
   if (isUntouchable) return { changes: [], findings: [] };
+  const cleared: Change = { action: 'update', before: route, after: withoutRecord(route), provider: provider.name };
+  if (hasEmptyRecord(route)) return { changes: [cleared], findings: [] };
   if (!stored)
     return { changes: leave === 'restore' ? restoreWithoutRecord(provider, state, observed) : [], findings: [] };
   // Without the Service the user's own backends cannot be looked up, so those on record stand.
   const known = state.service && leave === 'restore' ? { aliases: addressing.aliases } : {};
-  const outcome = rewriteAdopted(provider, state, observed, { ...stored, ...known, leave });
+  const outcome = planAdopted(provider, state, observed, { ...stored, ...known, leave });
   // Anyone can put a record on a route of their own, and that must not change this Split's phase.
   const isForeign = route.metadata.namespace !== state.namespace && !isAdopted(observed);
   return isForeign

@@ -26,7 +26,7 @@ export interface Timing {
   waitUntil?: number;
   /** A version is left out because its backend cannot be made. */
   isPartial?: boolean;
-  /** It names a version before this, its time, which is right only for the routes that carry the split already. */
+  /** Until this time, only the routes that carry the split already may use the routing. */
   earlyUntil?: number;
   /** The routes lose requests as they are, so nothing is waited for. */
   isUrgent: boolean;

@@ -62,11 +62,7 @@ export function conditionsAhead(
 ): SplitStatus['conditions'] {
   if (!next || sameShares(next.weights, ramp?.key === next.key ? ramp.weights : next.origin)) return conditions;
   const lastTransitionTime = inWholeSeconds(now);
-  const pending = {
-    status: 'False',
-    reason: 'Ramping',
-    message: "The ramp's weights are being written.",
-    lastTransitionTime,
-  } as const;
+  const message = "The ramp's weights are being written.";
+  const pending = { status: 'False', reason: 'Ramping', message, lastTransitionTime } as const;
   return conditions?.map((one) => (one.type === 'Applied' && one.status === 'True' ? { ...one, ...pending } : one));
 }

@@ -1,4 +1,11 @@
-/** The second stage: from the Split to what its routes should say. */
+/**
+ * The second stage: from the Split to what its routes should say. The weights pass through these forms:
+ *
+ *   asked       spec.weights, or the settled ones that a finished ramp or a relabel has put in their place
+ *   wanted      those, or the present step of a ramp
+ *   effective   those, less the versions that cannot serve
+ *   goal        those, with the rules, mirror and stickiness that can be carried out
+ */
 
 import { degraded } from '../../model/findings.ts';
 import { orNothing } from '../../model/json.ts';
@@ -14,12 +21,12 @@ import { currentWeights, type PlanContext } from '../observe/context.ts';
 import { whyUnready } from '../observe/readiness.ts';
 import { copyOf, rememberedDecisions } from '../restore.ts';
 import { adoptionFindings, wasAdopted } from './adoption.ts';
-import { type Effective, effectiveWeights } from './effective.ts';
+import { type Effective, planFailover } from './effective.ts';
 import { isStillBridged, throughBridges } from './handover.ts';
 import { type InitialWeights, initialWeights } from './initial.ts';
 import { type WantedWithRamp, withRamp } from './ramp.ts';
 import { followPods, oldPodFindings, rolloutOf } from './relabel.ts';
-import { wantedWeights } from './wanted.ts';
+import { planWanted } from './wanted.ts';
 
 /** A routing, short of the parts that differ by provider. */
 export type DesiredRouting = Pick<Routing, 'weights' | 'rules' | 'mirror' | 'sticky' | 'split' | 'source'>;
@@ -82,7 +89,7 @@ function goalOf(
   const planWithout = (absent: string[]): { routing: DesiredRouting; effective: Effective; findings: Finding[] } => {
     const unready = (versions: Version[]): Version[] =>
       versions.map((one) => (absent.includes(one.name) ? { ...one, ready: 0 } : one));
-    const effective = effectiveWeights(state, wanted, unready(reached));
+    const effective = planFailover(state, wanted, unready(reached));
     const { features, findings } = featuresOf(state, unready(state.versions));
     return { routing: { weights: effective.weights, ...features, ...copy }, effective, findings };
   };
@@ -113,7 +120,7 @@ export function planWeights(context: PlanContext, split: Split): Desired {
   const { state } = context;
   const fallback = fallbackOf(context, split);
   const { decisions, restored } = rememberedDecisions(state, split);
-  const wanted = withRamp(context, split, wantedWeights(context, decisions, fallback.weights));
+  const wanted = withRamp(context, split, planWanted(context, decisions, fallback.weights));
   if (!wanted.weights) {
     const findings = [
       ...(fallback.finding ? [fallback.finding] : []),

@@ -65,7 +65,7 @@ function failOver(
 }
 
 /** `versions` are the state's, as routes can reach them. */
-export function effectiveWeights(state: ServiceState, wanted: Weights, versions: Version[]): Effective {
+export function planFailover(state: ServiceState, wanted: Weights, versions: Version[]): Effective {
   const weighted = combined(aboveZero(wanted));
   const unable = weighted.map(({ version }) => version).filter((name) => !isReady(name, versions));
   if (unable.length === 0) return { weights: weighted, unable, findings: [] };

@@ -29,7 +29,7 @@ export function decisionsOf({ settled, handovers, ramp }: Decisions = {}): Decis
 }
 
 /** The weights once any relabel is allowed for. `fallback` is for a spec without weights. */
-export function wantedWeights(context: PlanContext, decisions: Decisions, fallback: Weights | undefined): Wanted {
+export function planWanted(context: PlanContext, decisions: Decisions, fallback: Weights | undefined): Wanted {
   const { state } = context;
   const { spec, settings } = state;
   const asked = settledWeights(spec, decisions) ?? fallback;

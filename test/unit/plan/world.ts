@@ -198,8 +198,8 @@ export class World {
       store: (object) => this.#store(object, true),
       delete: (object) => this.#commit(object, { isDeleted: true, isOurs: true }),
     });
-    const viaAdmission = this.hasAdmission;
-    return reconcile({ api, source, backoff, call: {}, viaAdmission, now: () => this.now });
+    const isController = this.hasAdmission;
+    return reconcile({ api, source, backoff, call: {}, isController, now: () => this.now });
   }
 
   /** Runs the controller for every Service until the routes are as wanted. */

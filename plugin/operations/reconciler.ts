@@ -1,11 +1,11 @@
-/** The plugin's way into the shared core, which is loaded only by the commands that get this far. */
+/** Plans, and with --direct writes, in the plugin's own process. The core is loaded only by commands that get this far. */
 import { carriesSplit, type RouteStatus, type Split } from '../../shared/model/split.ts';
 import type { LiveSource } from '../../shared/reconcile/live.ts';
 import type { Preview } from '../../shared/reconcile/preview.ts';
 import type { Subject } from '../split/read.ts';
 import { whyHidden, whyUnread } from '../split/unreadable.ts';
 
-export interface Planner {
+export interface LocalReconciler {
   /** Which kinds could not be listed, and why; empty if all could. Their routes are in no plan. */
   unread: string;
   /** What would come of the cluster as it was read, with `edited` in place of the stored Split. */
@@ -19,7 +19,7 @@ export function isHidden({ kind, namespace }: RouteStatus, { unreadable, confine
   return hidden.some((resource) => resource.kind === kind);
 }
 
-export async function openPlanner({ client, namespace, name, signal }: Subject): Promise<Planner> {
+export async function openReconciler({ client, namespace, name, signal }: Subject): Promise<LocalReconciler> {
   const { LiveSource } = await import('../../shared/reconcile/live.ts');
   const source = await LiveSource.open(client, { namespace, name });
   return {
