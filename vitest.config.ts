@@ -32,6 +32,18 @@ export default defineConfig({
       {
         plugins: [luaAsText],
         test: {
+          // Whole loops against stand-ins. They need no cluster, but take seconds each.
+          name: 'integration',
+          include: ['test/integration/**/*.test.ts'],
+          testTimeout: 60_000,
+          maxWorkers: '100%',
+          isolate: false,
+          sequence: { groupOrder: 0 },
+        },
+      },
+      {
+        plugins: [luaAsText],
+        test: {
           name: 'cluster',
           include: ['test/{contract,e2e}/**/*.test.ts'],
           ...clusterTimeouts,

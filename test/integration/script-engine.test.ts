@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ScriptPool } from '../../../shared/script/pool.ts';
+import { ScriptPool } from '../../shared/script/pool.ts';
 
 const pool = new ScriptPool();
 const run = (source, obj = {}) => pool.run({ source, obj });

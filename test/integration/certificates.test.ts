@@ -1,9 +1,9 @@
 import { X509Certificate } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { trustedByAll } from '../../../certs/bundle.ts';
-import { ManagedCertificates } from '../../../certs/managed.ts';
-import { background, eventually, FakeApi, reply } from '../kube/fake-api.ts';
+import { trustedByAll } from '../../certs/bundle.ts';
+import { ManagedCertificates } from '../../certs/managed.ts';
+import { background, eventually, FakeApi, reply } from '../unit/kube/fake-api.ts';
 
 vi.setConfig({ testTimeout: 40_000 });
 

@@ -2,10 +2,10 @@
 import { basename, dirname } from 'node:path';
 import { pino } from 'pino';
 import { describe, expect, test } from 'vitest';
-import { settingsIn } from '../../../shared/installation/settings.ts';
-import { LiveSource } from '../../../shared/reconcile/live.ts';
-import { ClusterCache } from '../../../webhook/controller/cache.ts';
-import { background, eventually, FakeApi, reply } from '../kube/fake-api.ts';
+import { settingsIn } from '../../shared/installation/settings.ts';
+import { LiveSource } from '../../shared/reconcile/live.ts';
+import { ClusterCache } from '../../webhook/controller/cache.ts';
+import { background, eventually, FakeApi, reply } from '../unit/kube/fake-api.ts';
 
 const GATEWAY = 'gateway.networking.k8s.io/v1';
 const ISTIO = 'networking.istio.io/v1';

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { LeaderElection } from '../../../webhook/controller/leader.ts';
-import { background, eventually, FakeApi, reply } from '../kube/fake-api.ts';
+import { LeaderElection } from '../../webhook/controller/leader.ts';
+import { background, eventually, FakeApi, reply } from '../unit/kube/fake-api.ts';
 
 /** Long enough that no test gets by through waiting it out. */
 const PATIENT = { leaseMs: 600_000, retryMs: 20 };

@@ -1,10 +1,10 @@
 /** `npm run soak` plays other and more stories. A failure tells its own. */
 import { expect, test } from 'vitest';
-import { istioRow } from '../../contract/rows.ts';
-import { SETTLE_MS } from '../plan/world.ts';
-import { Tally } from './checks.ts';
-import { COUNTED, explain, play, SHORT_STORIES } from './simulation.ts';
-import { Story } from './story.ts';
+import { istioRow } from '../contract/rows.ts';
+import { SETTLE_MS } from '../unit/plan/world.ts';
+import { Tally } from '../unit/simulation/checks.ts';
+import { COUNTED, explain, play, SHORT_STORIES } from '../unit/simulation/simulation.ts';
+import { Story } from '../unit/simulation/story.ts';
 
 test('random stories keep the promises, and every check applies in some', { timeout: 600_000 }, async () => {
   const tally = new Tally();

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { Listener } from '../../../webhook/http/listener.ts';
+import { Listener } from '../../webhook/http/listener.ts';
 
 const host = '127.0.0.1';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { Informer } from '../../../shared/kube/informer.ts';
-import { SERVICES } from '../../../shared/kube/resources.ts';
-import { background, eventually, FakeApi, reply } from './fake-api.ts';
+import { Informer } from '../../shared/kube/informer.ts';
+import { SERVICES } from '../../shared/kube/resources.ts';
+import { background, eventually, FakeApi, reply } from '../unit/kube/fake-api.ts';
 
 const service = (name, spec) => ({ metadata: { name, namespace: 'shop' }, spec });
 
