@@ -8,7 +8,7 @@ RUN npm run build
 
 FROM node:24-alpine
 COPY --from=build /src/dist/trafficsplit-webhook.cjs /src/dist/lua-worker.cjs /src/dist/glue.wasm /app/
-COPY --from=build /src/LICENSE /src/dist/THIRD-PARTY-NOTICES.txt /app/
+COPY --from=build /src/LICENSE /src/dist/THIRD-PARTY-NOTICES.txt /src/dist/sbom.cdx.json /app/
 USER 65532:65532
 EXPOSE 8443 8080
 ENTRYPOINT ["node", "/app/trafficsplit-webhook.cjs"]

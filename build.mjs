@@ -115,17 +115,35 @@ async function buildLuaWorker() {
   await emit('glue.wasm', await readFile(require.resolve('wasmoon/dist/glue.wasm')));
 }
 
+const manifestIn = async (folder) => JSON.parse(await readFile(resolve(root, folder, 'package.json'), 'utf8'));
+
 async function noticeOf(folder) {
   const path = resolve(root, folder);
-  const { name, version, license } = JSON.parse(await readFile(join(path, 'package.json'), 'utf8'));
+  const { name, version, license } = await manifestIn(folder);
   const files = (await readdir(path)).filter((file) => /^(licen[cs]e|copying|notice)/i.test(file));
   const texts = await Promise.all(files.map((file) => readFile(join(path, file), 'utf8')));
   return [`${name} ${version} (${license ?? 'see below'})`, ...texts.map((text) => text.trim())].join('\n\n');
 }
 
+async function componentOf(folder, type = 'library') {
+  const { name, version, license } = await manifestIn(folder);
+  const purl = `pkg:npm/${name.replace('@', '%40')}@${version}`;
+  return { type, name, version, purl, licenses: license && [{ expression: license }] };
+}
+
+/** In CycloneDX. `npm sbom` would list the build's own tools too, which nobody receives. */
+async function sbomOf(folders) {
+  const all = await Promise.all(folders.map((folder) => componentOf(folder)));
+  const components = [...new Map(all.map((component) => [component.purl, component])).values()];
+  const metadata = { component: await componentOf('.', 'application') };
+  return { bomFormat: 'CycloneDX', specVersion: '1.5', version: 1, metadata, components };
+}
+
 await mkdir(outDir, { recursive: true });
 await Promise.all([buildPlugin(), buildServer(), buildLuaWorker()]);
-const notices = await Promise.all([...bundledPackages].sort((a, b) => a.localeCompare(b)).map(noticeOf));
+const folders = [...bundledPackages].sort((a, b) => a.localeCompare(b));
+await emit('sbom.cdx.json', `${JSON.stringify(await sbomOf(folders), null, 2)}\n`);
+const notices = await Promise.all(folders.map(noticeOf));
 await emit(
   'THIRD-PARTY-NOTICES.txt',
   `${['The programs in this folder include the following packages.', ...notices].join(`\n\n${'-'.repeat(80)}\n`)}\n`,

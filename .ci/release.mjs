@@ -18,6 +18,7 @@ const FILES = [
   'lua-worker.cjs',
   'glue.wasm',
   'THIRD-PARTY-NOTICES.txt',
+  'sbom.cdx.json',
   'LICENSE',
 ];
 

@@ -104,6 +104,10 @@ test("the image's files run as the Deployment runs them, with the plugin from th
   expect(createHash('sha256').update(fs.readFileSync(archive)).digest('hex')).toBe(platform.sha256);
   await sandbox.run('tar', ['-xzf', archive, '-C', krew]).ok();
   expect(fs.readdirSync(krew)).toContain('LICENSE');
+  const listed = JSON.parse(fs.readFileSync(join(krew, 'sbom.cdx.json'), 'utf8')).components.map(({ name }) => name);
+  const chosen = ['express', '@kubernetes/client-node', 'node-forge', 'jsonpatch', 'commander'];
+  expect(listed).toEqual(expect.arrayContaining(chosen));
+  expect(listed).not.toContain('vitest');
 
   const finalStage = fs
     .readFileSync(join(projectRoot, 'Dockerfile'), 'utf8')
