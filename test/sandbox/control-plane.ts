@@ -3,11 +3,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { Api, type Credentials } from './api.ts';
 import { answers, type Daemon } from './daemon.ts';
+import { inOwnNetwork, SERVICE_RANGE } from './istio/network.ts';
 import { freePort } from './ports.ts';
 import type { Workspace } from './workspace.ts';
 
 /** The sandbox's own parts. Their writes are many, and stay out of the audit log. */
-const MACHINE_USERS = ['sandbox-node', 'sandbox-controllers', 'sandbox-traefik'];
+const MACHINE_USERS = ['sandbox-node', 'sandbox-controllers', 'sandbox-traefik', 'sandbox-istiod'];
 const PLAIN_USERS = ['alice', 'bob', 'carol'];
 
 const auditPolicy = {
@@ -53,7 +54,7 @@ export async function startControlPlane(workspace: Workspace): Promise<Daemon> {
       // No kube-proxy runs, so a cluster IP leads wherever the machine routes it. The API server calls a webhook's
       // Service at its endpoints instead, and whatever else dials a cluster IP stays on loopback, apart from the pods.
       '--enable-aggregator-routing',
-      '--service-cluster-ip-range=127.255.0.0/16',
+      `--service-cluster-ip-range=${inOwnNetwork ? SERVICE_RANGE : '127.255.0.0/16'}`,
       `--token-auth-file=${workspace.path('tokens.csv')}`,
       '--authorization-mode=RBAC',
       '--service-account-issuer=https://kubernetes.default.svc',
@@ -94,6 +95,7 @@ export async function startControllerManager(workspace: Workspace): Promise<void
   const flags = [
     `--kubeconfig=${workspace.kubeconfig('sandbox-controllers')}`,
     '--controllers=deployment,replicaset,garbagecollector,namespace,serviceaccount,resourcequota,clusterrole-aggregation',
+    ...(inOwnNetwork ? ['--controllers=endpointslice'] : []),
     '--leader-elect=false',
     '--secure-port=0',
     '--kube-api-qps=500',

@@ -2,6 +2,8 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import type { Api } from './api.ts';
+import { inOwnNetwork } from './istio/network.ts';
+import { meshCrds } from './istio/objects.ts';
 import type { Json } from './kinds.ts';
 import { minimalCrd, minimalCrds } from './minimal-crds.ts';
 import { eventually } from './wait.ts';
@@ -12,7 +14,7 @@ export type CrdSource = string | Json;
 /** The folder named by TRAFFICSPLIT_CRDS, else our own minimal definitions; and one for the bundled script. */
 export function defaultCrds(): CrdSource[] {
   const providers = process.env.TRAFFICSPLIT_CRDS ? [process.env.TRAFFICSPLIT_CRDS] : minimalCrds;
-  return [...providers, minimalCrd('projectcontour.io', 'HTTPProxy', ['v1'])];
+  return [...providers, minimalCrd('projectcontour.io', 'HTTPProxy', ['v1']), ...(inOwnNetwork ? meshCrds : [])];
 }
 
 /** Creates the definitions, the first of each name, and waits until each is served. */

@@ -7,6 +7,7 @@ export interface DaemonSpec {
   command: string;
   args: string[];
   env: NodeJS.ProcessEnv;
+  cwd?: string;
   /** Output is appended here, across restarts. */
   logFile: string;
   isReady: () => Promise<boolean>;
@@ -57,9 +58,9 @@ export class Daemon {
   }
 
   #spawn(): void {
-    const { command, args, env, logFile } = this.spec;
+    const { command, args, env, cwd, logFile } = this.spec;
     const log = openSync(logFile, 'a');
-    const child = spawn(command, args, { env, stdio: ['ignore', log, log], detached: true });
+    const child = spawn(command, args, { env, cwd, stdio: ['ignore', log, log], detached: true });
     closeSync(log);
     const cancelKill = afterOurDeath('kill -9 "$1"', String(child.pid));
     this.#child = child;

@@ -6,6 +6,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { apiAs, startControllerManager, startControlPlane } from './control-plane.ts';
 import { type CrdSource, installCrds } from './crds.ts';
 import { afterOurDeath, killAllDaemons } from './daemon.ts';
+import { Istio, type IstioAddresses } from './istio/istio.ts';
 import { SimulatedNode } from './node.ts';
 import { freePort } from './ports.ts';
 import { Product } from './product.ts';
@@ -15,14 +16,14 @@ import { startTraefik, type TraefikAddresses } from './traefik.ts';
 import { Workspace } from './workspace.ts';
 
 /** What runs beside etcd and the API server. */
-export type Part = 'controllers' | 'node' | 'traefik' | 'prometheus';
+export type Part = 'controllers' | 'node' | 'traefik' | 'prometheus' | 'istio';
 
 export interface HostOrder {
   parts: Part[];
   crds: CrdSource[];
 }
 
-export interface Addresses extends Partial<TraefikAddresses> {
+export interface Addresses extends Partial<TraefikAddresses & IstioAddresses> {
   webhookUrl: string;
   prometheusUrl?: string;
 }
@@ -36,17 +37,23 @@ function tell(message: HostMessage): void {
   if (process.connected) process.send?.(message, () => {});
 }
 
-async function start(): Promise<void> {
-  const { parts, crds }: HostOrder = JSON.parse(readFileSync(workspace.path('order.json'), 'utf8'));
+async function startApi({ parts, crds }: HostOrder): ReturnType<typeof startControlPlane> {
   tell({ progress: 'Starting etcd and kube-apiserver' });
   const apiServer = await startControlPlane(workspace);
   if (crds.length > 0) tell({ progress: "Loading the providers' CRDs" });
   await installCrds(apiAs(workspace, 'admin'), crds);
-
   if (parts.length > 0) tell({ progress: `Starting ${parts.join(', ')}` });
+  return apiServer;
+}
+
+async function start(): Promise<void> {
+  const { parts, crds }: HostOrder = JSON.parse(readFileSync(workspace.path('order.json'), 'utf8'));
+  const apiServer = await startApi({ parts, crds });
   const node = parts.includes('node') ? new SimulatedNode(apiAs(workspace, 'sandbox-node')) : undefined;
-  const [traefik] = await Promise.all([
+  const istio = parts.includes('istio') ? new Istio(workspace) : undefined;
+  const [traefik, mesh] = await Promise.all([
     parts.includes('traefik') ? startTraefik(workspace) : undefined,
+    istio?.start(),
     parts.includes('controllers') ? startControllerManager(workspace) : undefined,
     node?.start(),
   ]);
@@ -56,12 +63,14 @@ async function start(): Promise<void> {
   await serveObjects(workspace.path('control'), {
     apiServer,
     node,
+    istio,
     prometheus: prometheus?.daemon,
     product: new Product(workspace, webhookPort, prometheus?.url),
     host: { stop, outliveOwner: () => void process.off('disconnect', ownerGone) },
   });
   const addresses: Addresses = {
     ...traefik,
+    ...mesh,
     prometheusUrl: prometheus?.url,
     webhookUrl: `https://127.0.0.1:${webhookPort}`,
   };

@@ -3,7 +3,7 @@
 export type Json = Record<string, any>;
 
 const kindsByApiVersion: Record<string, string> = {
-  v1: 'Namespace Pod Service Secret ConfigMap ServiceAccount Event ResourceQuota',
+  v1: 'Namespace Node Pod Service Secret ConfigMap ServiceAccount Event ResourceQuota',
   'apps/v1': 'Deployment ReplicaSet',
   'discovery.k8s.io/v1': 'EndpointSlice',
   'coordination.k8s.io/v1': 'Lease',
@@ -12,7 +12,9 @@ const kindsByApiVersion: Record<string, string> = {
   'apiextensions.k8s.io/v1': 'CustomResourceDefinition',
   'admissionregistration.k8s.io/v1': 'MutatingWebhookConfiguration ValidatingWebhookConfiguration',
   'trafficsplit.dev/v1alpha1': 'Split',
-  'networking.istio.io/v1': 'VirtualService DestinationRule',
+  'networking.istio.io/v1': 'VirtualService DestinationRule Sidecar ServiceEntry',
+  'networking.istio.io/v1alpha3': 'EnvoyFilter',
+  'security.istio.io/v1': 'PeerAuthentication AuthorizationPolicy',
   'gateway.networking.k8s.io/v1': 'GatewayClass Gateway HTTPRoute GRPCRoute ReferenceGrant BackendTLSPolicy',
   'traefik.io/v1alpha1': 'IngressRoute TraefikService Middleware',
   'split.smi-spec.io/v1alpha4': 'TrafficSplit',
@@ -27,7 +29,7 @@ export function pluralOf(kind: string): string {
   return `${kind
     .toLowerCase()
     .replace(/s$/, 'se')
-    .replace(/([cx])y$/, '$1ie')}s`;
+    .replace(/([cxr])y$/, '$1ie')}s`;
 }
 
 export function typeOf(kind: Kind): { apiVersion: string; kind: string } {

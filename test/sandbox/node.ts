@@ -1,7 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { type Api, ignoreNotFound, type WatchEvent } from './api.ts';
 import { endpointSlicesFor, isReady } from './endpoint-slices.ts';
-import { type Json, pathOf } from './kinds.ts';
+import { inOwnNetwork, POD_PREFIX } from './istio/network.ts';
+import { type Json, pathOf, typeOf } from './kinds.ts';
 import { containerPortsOf, SimulatedPod } from './pod.ts';
 import { freePort } from './ports.ts';
 import { sleep } from './wait.ts';
@@ -10,6 +11,8 @@ import { sleep } from './wait.ts';
 const LONGEST_GRACE_SECONDS = 10;
 /** Where a pod that declares no port listens. */
 const DEFAULT_PORTS = [80, 8080];
+
+const NODE_NAME = 'sandbox';
 
 export interface PodRequests {
   pod: string;
@@ -30,7 +33,10 @@ interface NamespaceState {
   slices: Map<string, string>;
 }
 
-/** Does the work of the scheduler, the kubelet and the EndpointSlice controller. */
+/**
+ * Does the work of the scheduler and the kubelet. On loopback it also writes the EndpointSlices; in a network of our
+ * own, pods have real addresses and ports, and Kubernetes' controller does that.
+ */
 export class SimulatedNode {
   readonly #namespaces = new Map<string, NamespaceState>();
   /** Pods listen on stand-ins for their ports: port 80 takes privileges, and 8080 may be in use on every address. */
@@ -39,14 +45,16 @@ export class SimulatedNode {
   readonly #leaving = new WeakSet<SimulatedPod>();
   /** The jobs in progress, and whether each must run once more. */
   readonly #jobs = new Map<string, boolean>();
-  readonly #subnet = randomInt(1, 255);
+  readonly #prefix = inOwnNetwork ? POD_PREFIX : `127.${randomInt(1, 255)}`;
   #podCount = 0;
 
   constructor(private readonly api: Api) {}
 
   async start(): Promise<void> {
     const forever = new AbortController().signal;
+    if (inOwnNetwork) await this.api.apply({ ...typeOf('Node'), metadata: { name: NODE_NAME } });
     await this.api.watch('Pod', forever, (event) => this.#podChanged(event));
+    if (inOwnNetwork) return;
     await this.api.watch('Service', forever, ({ type, object }) => {
       const { namespace, name } = object.metadata;
       if (type === 'DELETED') this.#state(namespace).services.delete(name);
@@ -67,6 +75,7 @@ export class SimulatedNode {
 
   /** From now on, the namespace's EndpointSlices follow each change of a pod this much later, as in a busy cluster. */
   delayEndpoints(namespace: string, milliseconds: number): void {
+    if (inOwnNetwork) throw new Error("Kubernetes' own controller writes this sandbox's EndpointSlices, with no delay");
     this.#state(namespace).endpointDelay = milliseconds;
   }
 
@@ -96,7 +105,7 @@ export class SimulatedNode {
       pods.set(uid, pod);
     }
     this.#schedule(uid, async () => (pods.has(uid) ? this.#runPod(pod).catch(ignoreNotFound) : pod.close()));
-    this.#publish({ type, object });
+    if (!inOwnNetwork) this.#publish({ type, object });
   }
 
   #publish({ type, object }: WatchEvent): void {
@@ -112,7 +121,7 @@ export class SimulatedNode {
 
   #nextAddress(): string {
     const index = this.#podCount++;
-    return `127.${this.#subnet}.${Math.floor(index / 250) % 250}.${(index % 250) + 1}`;
+    return `${this.#prefix}.${Math.floor(index / 250) % 250}.${(index % 250) + 1}`;
   }
 
   async #runPod(pod: SimulatedPod): Promise<void> {
@@ -129,7 +138,7 @@ export class SimulatedNode {
     if (!this.#started.has(pod)) {
       await this.#listen(pod);
       // Only a pod that is bound to a node is deleted gracefully.
-      const binding = { metadata: { name }, target: { name: 'sandbox' } };
+      const binding = { metadata: { name }, target: { name: NODE_NAME } };
       if (!pod.object.spec.nodeName) await api.request('POST', pathOf('Pod', namespace, `${name}/binding`), binding);
       this.#started.add(pod);
     }
@@ -141,7 +150,7 @@ export class SimulatedNode {
     pod.close();
     const declared = containerPortsOf(pod.object).map((port) => port.containerPort);
     for (const port of new Set<number>(declared.length > 0 ? declared : DEFAULT_PORTS)) {
-      await pod.listen(port, await this.#reserve(port));
+      await pod.listen(port, inOwnNetwork ? port : await this.#reserve(port));
     }
   }
 

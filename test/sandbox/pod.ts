@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { grpcServer } from './grpc.ts';
 import type { Json } from './kinds.ts';
 
 /** Pod annotations that set how a simulated pod behaves. They may be changed while it runs. */
@@ -30,10 +31,10 @@ export function containerPortsOf(pod: Json): Json[] {
   return pod.spec.containers.flatMap((container: Json) => container.ports ?? []);
 }
 
-/** The HTTP servers that stand in for one pod's containers. */
+/** The servers that stand in for one pod's containers: gRPC on a port named `grpc`, and HTTP on any other. */
 export class SimulatedPod {
   requests = 0;
-  readonly #servers: Server[] = [];
+  #closed = new AbortController();
 
   constructor(
     public object: Json,
@@ -49,36 +50,53 @@ export class SimulatedPod {
   }
 
   async listen(containerPort: number, realPort: number): Promise<void> {
-    const server = createServer((request, response) => this.#answer(request, response, containerPort));
-    // Closing an idle connection just as the gateway reuses it would fail a request through no fault of the product.
-    server.keepAliveTimeout = 0;
+    const { signal } = this.#closed;
+    const declared = containerPortsOf(this.object).find((port) => port.containerPort === containerPort);
+    const server =
+      declared?.name === 'grpc'
+        ? grpcServer((headers) => this.#take(containerPort, headers[':path'], headers), signal)
+        : this.#httpServer(containerPort, signal);
     await once(server.listen(realPort, this.address), 'listening');
-    this.#servers.push(server);
+    signal.addEventListener('abort', () => server.close());
   }
 
   close(): void {
-    for (const server of this.#servers.splice(0)) server.close().closeAllConnections();
+    this.#closed.abort();
+    this.#closed = new AbortController();
+  }
+
+  #httpServer(containerPort: number, stopped: AbortSignal): Server {
+    const server = createServer((request, response) => this.#answer(request, response, containerPort));
+    // Closing an idle connection just as the gateway reuses it would fail a request through no fault of the product.
+    server.keepAliveTimeout = 0;
+    stopped.addEventListener('abort', () => server.closeAllConnections());
+    return server;
   }
 
   #setting(annotation: string): string | undefined {
     return this.object.metadata.annotations?.[annotation];
   }
 
-  #answer(request: IncomingMessage, response: ServerResponse, port: number): void {
+  /** Counts a request, and gives the body of its answer. */
+  #take(port: number, path: string | undefined, headers: PodAnswer['headers']): PodAnswer {
     const { metadata, spec } = this.object;
-    const answer: PodAnswer = {
+    this.requests += 1;
+    return {
       pod: metadata.name,
       namespace: metadata.namespace,
       version: this.version,
       image: spec.containers[0].image,
       port,
-      path: request.url ?? '',
-      headers: request.headers,
+      path: path ?? '',
+      headers,
     };
+  }
+
+  #answer(request: IncomingMessage, response: ServerResponse, port: number): void {
+    const answer = this.#take(port, request.url, request.headers);
     // Errors are spread evenly, not drawn at random, so that a test sees the exact rate.
     const errorRate = Number(this.#setting(behaviour.errorRate) ?? 0);
-    const fails = Math.floor((this.requests + 1) * errorRate) > Math.floor(this.requests * errorRate);
-    this.requests += 1;
+    const fails = Math.floor(this.requests * errorRate) > Math.floor((this.requests - 1) * errorRate);
     response.statusCode = fails ? 500 : 200;
     if (!this.healthy) response.statusCode = 503;
     response.setHeader('content-type', 'application/json');

@@ -20,7 +20,7 @@ const requirements = {
 };
 
 export type ProgramName = keyof typeof requirements;
-export type Programs = Partial<Record<ProgramName, string>>;
+export type Programs = Partial<Record<ProgramName | 'pilot-discovery' | 'envoy', string>>;
 
 /** The programs cannot be had on this machine, as opposed to a sandbox that broke. */
 export class MissingProgramsError extends Error {}
@@ -52,6 +52,15 @@ export async function findPrograms(names: ProgramName[], progress: (line: string
     );
   }
   return found;
+}
+
+/** For programs that conda-forge does not have. */
+export function findOnPath(name: string): string | undefined {
+  return copiesOf(name, pathFolders())[0];
+}
+
+export function missingFromPath(names: string[]): string[] {
+  return names.filter((name) => !findOnPath(name));
 }
 
 function packagesFor(names: ProgramName[]): string[] {

@@ -9,14 +9,16 @@ import { type CrdSource, defaultCrds } from './crds.ts';
 import type { Daemon } from './daemon.ts';
 import { isolatedEnvironment } from './environment.ts';
 import type { Addresses, HostMessage, HostOrder, Part } from './host.ts';
+import type { Istio } from './istio/istio.ts';
+import { inOwnNetwork } from './istio/network.ts';
 import type { SimulatedNode } from './node.ts';
 import type { Product } from './product.ts';
-import { findPrograms, type ProgramName, projectRoot } from './programs.ts';
+import { findOnPath, findPrograms, type ProgramName, projectRoot } from './programs.ts';
 import { type Remote, remoteObject } from './remote.ts';
 import { Workspace } from './workspace.ts';
 
 export interface SandboxOptions {
-  /** All by default; `[]` gives only etcd and the API server. */
+  /** All but Istio by default, or MESH_PARTS in a network of our own; `[]` gives only etcd and the API server. */
   parts?: Part[];
   /** By default the folder in TRAFFICSPLIT_CRDS, else our minimal definitions; `[]` gives none. */
   crds?: CrdSource[];
@@ -28,7 +30,16 @@ const programsOfPart: Record<Part, ProgramName[]> = {
   node: [],
   traefik: ['traefik'],
   prometheus: ['prometheus'],
+  istio: [],
 };
+
+export const MESH_PARTS: Part[] = ['controllers', 'node', 'istio'];
+const DEFAULT_PARTS: Part[] = inOwnNetwork ? MESH_PARTS : ['controllers', 'node', 'traefik', 'prometheus'];
+
+/** The programs from conda-forge that a sandbox with these parts needs. */
+export function programsFor(parts: Part[]): ProgramName[] {
+  return ['etcd', 'kube-apiserver', 'kubectl', 'helm', ...parts.flatMap((part) => programsOfPart[part])];
+}
 
 type Restartable = Remote<Pick<Daemon, 'start' | 'stop' | 'signal'>>;
 
@@ -42,6 +53,7 @@ export class Sandbox {
   readonly apiServer: Restartable;
   readonly prometheus: Restartable;
   readonly node: Remote<Pick<SimulatedNode, 'requests' | 'delayEndpoints'>>;
+  readonly istio: Remote<Omit<Istio, 'start'>>;
   readonly #host: Remote<{ stop(): void; outliveOwner(): void }>;
 
   constructor(folder: string) {
@@ -53,6 +65,7 @@ export class Sandbox {
     this.apiServer = remoteObject(socket, 'apiServer');
     this.prometheus = remoteObject(socket, 'prometheus');
     this.node = remoteObject(socket, 'node');
+    this.istio = remoteObject(socket, 'istio');
     this.#host = remoteObject(socket, 'host');
   }
 
@@ -86,9 +99,10 @@ export class Sandbox {
 
 /** Starts a cluster on loopback, without the product. It ends with `stop()`, or with this process. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  const { parts = Object.keys(programsOfPart) as Part[], crds = defaultCrds(), progress = () => {} } = options;
-  const names: ProgramName[] = ['etcd', 'kube-apiserver', 'kubectl', 'helm'];
-  const programs = await findPrograms([...names, ...parts.flatMap((part) => programsOfPart[part])], progress);
+  const { parts = DEFAULT_PARTS, crds = defaultCrds(), progress = () => {} } = options;
+  const programs = await findPrograms(programsFor(parts), progress);
+  if (parts.includes('istio'))
+    for (const name of ['pilot-discovery', 'envoy'] as const) programs[name] = findOnPath(name);
 
   const workspace = new Workspace(mkdtempSync(join(tmpdir(), 'trafficsplit-')));
   workspace.prepare(programs);

@@ -29,7 +29,9 @@ if (!dependenciesAreInstalled()) {
   console.error('Installing dependencies');
   step('npm', 'ci', '--include=dev', '--no-audit', '--no-fund');
 }
-if (process.env.TRAFFICSPLIT_PRODUCT !== 'off') step(process.execPath, 'build.mjs');
+// A run that has moved to a network of its own was built before it moved.
+if (process.env.TRAFFICSPLIT_PRODUCT !== 'off' && !process.env.TRAFFICSPLIT_OWN_NETWORK)
+  step(process.execPath, 'build.mjs');
 
 // vitest colours its output even in a pipe.
 if (!process.stdout.isTTY && !process.env.FORCE_COLOR) process.env.NO_COLOR = '1';

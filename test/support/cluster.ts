@@ -31,7 +31,7 @@ interface Fixtures {
   product: Sandbox['product'];
 }
 
-const clusterTest = base.extend<Fixtures>({
+export const clusterTest = base.extend<Fixtures>({
   sandbox: [
     async ({ skip }, use) => {
       if (shared) await use(shared);
@@ -60,7 +60,7 @@ const clusterTest = base.extend<Fixtures>({
   product: async ({ sandbox, newNamespace: _clearedAfterwards }, use) => {
     await use(sandbox.product);
     await sandbox.apiServer.start();
-    await sandbox.prometheus.start();
+    if (sandbox.addresses.prometheusUrl) await sandbox.prometheus.start();
     if (wantsProduct) await sandbox.product.reset();
   },
 });

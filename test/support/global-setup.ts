@@ -2,6 +2,7 @@ import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
+import { inOwnNetwork } from '../sandbox/istio/network.ts';
 import { keptSandbox, wantsProduct } from '../sandbox/kept.ts';
 import { localFolder, MissingProgramsError } from '../sandbox/programs.ts';
 import { serveObjects } from '../sandbox/remote.ts';
@@ -33,7 +34,7 @@ function isRunning(pid: number | undefined): boolean {
 
 /** Offers the test files sandboxes, each of which starts when the first of them asks for it. */
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
-  const reuse = Boolean(process.env.TRAFFICSPLIT_REUSE);
+  const reuse = Boolean(process.env.TRAFFICSPLIT_REUSE) && !inOwnNetwork;
   const progress = (line: string): void => console.error(`[sandbox] ${line}`);
   const toStop = new Map<number, Sandbox>();
   let skipNotice: string | undefined;

@@ -7,7 +7,8 @@ import type { Sandbox } from '../sandbox/sandbox.ts';
 import { eventually } from '../sandbox/wait.ts';
 import { auditedWrites, type Write, type WriteFilter } from './audit.ts';
 import { behaviourAnnotations, type PodBehaviour } from './builders.ts';
-import { Load, type LoadOptions, type Reply, type RequestOptions, send, sendMany, type Tally } from './traffic.ts';
+import { Caller, type DivisionOptions, rotationError, samplingError } from './caller.ts';
+import type { Load, LoadOptions, Reply, RequestOptions, Tally } from './traffic.ts';
 
 /** What would keep the node, Traefik or the server busy after a test. */
 const ROUTE_KINDS = ['HTTPRoute', 'GRPCRoute', 'IngressRoute', 'VirtualService', 'RouteTable', 'TrafficSplit'];
@@ -24,6 +25,8 @@ export class TestNamespace extends Api {
   /** A host name that no other test uses; requests carry it by default. */
   readonly host: string;
   readonly #ended = new AbortController();
+  /** Aborts when the test ends. */
+  readonly ended = this.#ended.signal;
 
   private constructor(
     readonly sandbox: Sandbox,
@@ -102,52 +105,32 @@ export class TestNamespace extends Api {
     return Object.fromEntries(counts);
   }
 
-  /** One request through Traefik. */
+  /** Requests through the sandbox's gateway. The methods below are short for its own. */
+  get gateway(): Caller {
+    const { gatewayUrl, gatewayAdminUrl } = this.sandbox.addresses;
+    if (!gatewayUrl) throw new Error('This sandbox runs no gateway');
+    const tolerance = gatewayAdminUrl ? samplingError : rotationError;
+    return new Caller({ entry: gatewayUrl, host: this.host, tolerance, ended: this.ended });
+  }
+
   send(options?: RequestOptions): Promise<Reply> {
-    return send(this.#gatewayUrl(), { host: this.host, ...options });
+    return this.gateway.send(options);
   }
 
-  /** `count` requests through Traefik. */
   sendMany(count: number, options?: RequestOptions): Promise<Tally> {
-    return sendMany(this.#gatewayUrl(), count, { host: this.host, ...options });
+    return this.gateway.sendMany(count, options);
   }
 
-  /** Waits until a request through Traefik gets a 200. */
-  async reachable(options?: RequestOptions): Promise<void> {
-    await eventually(async () => {
-      const { status, error = '' } = await this.send(options);
-      if (status !== 200) throw new Error(`${options?.host ?? this.host} answers ${status} ${error}`);
-    });
+  reachable(options?: RequestOptions): Promise<void> {
+    return this.gateway.reachable(options);
   }
 
-  /**
-   * Waits until a batch of requests all succeed, reach only these versions, and divide in these percentages.
-   * Traefik restarts its rotation whenever any test changes a route, hence the tolerance, in points.
-   */
-  dividesAs(
-    shares: Record<string, number>,
-    { count = 200, tolerance = 3, ...options }: RequestOptions & { count?: number; tolerance?: number } = {},
-  ): Promise<Tally> {
-    const attempt = async (): Promise<Tally> => {
-      const tally = await this.sendMany(count, options);
-      const seen = tally.shares;
-      const isOff = (version: string): boolean => {
-        const [wanted, actual] = [shares[version] ?? 0, seen[version] ?? 0];
-        return (wanted === 0) !== (actual === 0) || Math.abs(wanted - actual) > tolerance;
-      };
-      if (tally.failures.length === 0 && !Object.keys({ ...shares, ...seen }).some(isOff)) return tally;
-      throw new Error(
-        `Traffic divides wrongly: ${JSON.stringify({ wanted: shares, seen, statuses: tally.by('status') })}`,
-      );
-    };
-    return eventually(attempt, { interval: 400 });
+  dividesAs(shares: Record<string, number>, options?: DivisionOptions): Promise<Tally> {
+    return this.gateway.dividesAs(shares, options);
   }
 
-  /** Starts steady requests through Traefik. They end with the test at the latest. */
   load(options?: LoadOptions): Load {
-    const load = new Load(this.#gatewayUrl(), { host: this.host, ...options });
-    this.#ended.signal.addEventListener('abort', () => void load.stop());
-    return load;
+    return this.gateway.load(options);
   }
 
   /** Records every stored revision of an object, beginning with the present one if there is one. */
@@ -199,11 +182,5 @@ export class TestNamespace extends Api {
     this.#ended.signal.addEventListener('abort', kill);
     command.child.once('close', () => this.#ended.signal.removeEventListener('abort', kill));
     return command;
-  }
-
-  #gatewayUrl(): string {
-    const { gatewayUrl } = this.sandbox.addresses;
-    if (!gatewayUrl) throw new Error('This sandbox runs no Traefik');
-    return gatewayUrl;
   }
 }

@@ -59,3 +59,13 @@ export async function generatedIn(ns: TestNamespace): Promise<string[]> {
   );
   return lists.flat().map(({ metadata }) => `${metadata.name} ${metadata.uid}`);
 }
+
+/** The versions that a Service or a subset of ours selects. */
+export async function versionsWithBackends(ns: TestNamespace): Promise<(string | undefined)[]> {
+  const ours = (kind: string): Promise<Json[]> => ns.list(kind, 'trafficsplit.dev/service');
+  const selectors = [
+    ...(await ours('Service')).map(({ spec }) => spec.selector),
+    ...(await ours('DestinationRule')).flatMap(({ spec }) => spec.subsets.map(({ labels }: Json) => labels)),
+  ];
+  return [...new Set<string | undefined>(selectors.map((labels) => labels.serviceVersion))];
+}

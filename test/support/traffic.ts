@@ -3,6 +3,7 @@ import { Agent, type IncomingHttpHeaders, type IncomingMessage, request } from '
 import { text } from 'node:stream/consumers';
 import type { PodAnswer } from '../sandbox/pod.ts';
 import { sleep } from '../sandbox/wait.ts';
+import { callGrpc } from './grpc.ts';
 
 export interface RequestOptions {
   host?: string;
@@ -10,6 +11,8 @@ export interface RequestOptions {
   method?: string;
   headers?: Record<string, string>;
   cookies?: Record<string, string>;
+  /** A gRPC call of the method in `path`. Its status is 200 only if its gRPC status is OK. */
+  grpc?: boolean;
 }
 
 /** The pod's own fields are there only when a pod answered. */
@@ -22,18 +25,23 @@ export interface Reply extends Partial<PodAnswer> {
   sentAt: number;
 }
 
+/** A gateway's URL, or how to find where a request for a host connects to, and from. */
+export type Entry = string | ((host: string) => Promise<{ url: string; localAddress?: string }>);
+
 const agent = new Agent({ keepAlive: true, timeout: 30_000 });
 const REQUEST_TIMEOUT_MS = 20_000;
 
 /** One request through the gateway. It is never retried, and never throws. */
-export async function send(gatewayUrl: string, options: RequestOptions): Promise<Reply> {
+export async function send(entry: Entry, options: RequestOptions): Promise<Reply> {
   const { host, path = '/', method = 'GET', cookies = {} } = options;
   const cookie = Object.entries(cookies).map((pair) => pair.join('='));
   const headers = { host, ...(cookie.length > 0 && { cookie: cookie.join('; ') }), ...options.headers };
   const sentAt = Date.now();
   try {
     const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-    const outgoing = request(gatewayUrl, { path, method, headers, agent, signal }).end();
+    const { url, localAddress } = typeof entry === 'string' ? { url: entry } : await entry(host ?? '');
+    if (options.grpc) return { ...(await callGrpc(url, { path, headers, signal, localAddress })), sentAt };
+    const outgoing = request(url, { path, method, headers, agent, signal, localAddress }).end();
     const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
     const body = await text(response);
     const answer = body.startsWith('{') ? JSON.parse(body) : {};
@@ -80,11 +88,11 @@ export class Tally {
 }
 
 /** Sends `count` requests, a few at a time. */
-export async function sendMany(gatewayUrl: string, count: number, options: RequestOptions): Promise<Tally> {
+export async function sendMany(entry: Entry, count: number, options: RequestOptions): Promise<Tally> {
   const tally = new Tally();
   let left = count;
   const client = async (): Promise<void> => {
-    while (left-- > 0) tally.replies.push(await send(gatewayUrl, options));
+    while (left-- > 0) tally.replies.push(await send(entry, options));
   };
   await Promise.all(Array.from({ length: 8 }, client));
   return tally;
@@ -105,8 +113,8 @@ export class Load {
   readonly #finished: Promise<void>;
   #deadline = Date.now() + LONGEST_LOAD_MS;
 
-  constructor(gatewayUrl: string, options: LoadOptions) {
-    this.#finished = this.#run(gatewayUrl, options);
+  constructor(entry: Entry, options: LoadOptions) {
+    this.#finished = this.#run(entry, options);
   }
 
   /** Waits for the requests in flight, and gives the whole tally. */
@@ -116,10 +124,10 @@ export class Load {
     return this.tally;
   }
 
-  async #run(gatewayUrl: string, { rate = 40, ...options }: LoadOptions): Promise<void> {
+  async #run(entry: Entry, { rate = 40, ...options }: LoadOptions): Promise<void> {
     const inFlight = new Set<Promise<void>>();
     while (Date.now() < this.#deadline) {
-      const pending: Promise<void> = send(gatewayUrl, options).then((reply) => {
+      const pending: Promise<void> = send(entry, options).then((reply) => {
         this.tally.replies.push(reply);
         inFlight.delete(pending);
       });
