@@ -80,7 +80,13 @@ const projects = [
 /** For `npm run test:mesh`. Files take turns, since some change the whole mesh. */
 const mesh = {
   plugins: [luaAsText],
-  test: { name: 'mesh', include: ['test/mesh/**/*.test.ts'], ...clusterTimeouts, maxWorkers: 1, maxConcurrency: 4 },
+  test: {
+    name: 'mesh',
+    include: ['test/{contract,mesh}/**/*.test.ts'],
+    ...clusterTimeouts,
+    maxWorkers: 1,
+    maxConcurrency: 4,
+  },
 };
 
 export default defineConfig({

@@ -17,6 +17,7 @@ const status = open({
     items: open({ name: { type: 'string' }, ready: { type: 'integer' }, effectiveWeight: { type: 'number' } }),
   }),
   routes: described('The routes that carry, pin or bypass the split.', { type: 'array', items: open() }),
+  bypasses: described('Other ways to every version, such as an Ingress.', { type: 'array', items: open() }),
   findings: described('What is wrong or worth knowing, each with its remedy.', { type: 'array', items: open() }),
   ramp: described('The latest ramp: its phase, its step and the weights that it began from.', open()),
   rampProgress: described("The current step's clock and the last round of checks.", open()),

@@ -12,9 +12,11 @@ import {
   CLUSTER_ROLE_BINDINGS,
   CLUSTER_ROLES,
   CONFIG_MAPS,
+  CRDS,
   EVENTS,
   LEASES,
   MUTATING_WEBHOOKS,
+  NAMESPACES,
   PODS,
   ROLE_BINDINGS,
   ROLES,
@@ -23,7 +25,7 @@ import {
   SERVICES,
 } from '../shared/kube/resources.ts';
 import { SPLITS } from '../shared/model/split.ts';
-import { PROVIDERS } from '../shared/providers/registry.ts';
+import { ADVISORY_KINDS, PROVIDERS } from '../shared/providers/registry.ts';
 import { HTTP_PROXIES } from '../shared/script/catalog.ts';
 import { WORKLOAD_RESOURCES } from '../shared/workloads/registry.ts';
 import { head } from './metadata.ts';
@@ -32,6 +34,7 @@ import { each, not, value, when } from './template.ts';
 /** The rights on workloads and routes: bound in the whole cluster, or in each watched namespace. */
 export const CONTROLLER_ROLE = `${SERVER_NAME}-controller`;
 const CA_BUNDLE_ROLE = `${SERVER_NAME}-ca-bundle`;
+const MESH_READER_ROLE = `${SERVER_NAME}-mesh-reader`;
 const SETTINGS_READER_ROLE = `${SERVER_NAME}-settings-reader`;
 
 type Kind = Pick<KindSpec, 'group' | 'plural'>;
@@ -48,7 +51,7 @@ export function byGroup(kinds: readonly Kind[]): { apiGroups: string[]; resource
   }));
 }
 
-function allow(verbs: string[], kinds: readonly Kind[], resourceNames?: string[]): object[] {
+function allow(verbs: string[], kinds: readonly Kind[], resourceNames?: unknown[]): object[] {
   return byGroup(kinds).map((rule) => ({ ...rule, resourceNames, verbs }));
 }
 
@@ -68,7 +71,7 @@ const controller = [
   {
     ...head(CLUSTER_ROLES, CONTROLLER_ROLE),
     rules: [
-      ...allow(['list', 'watch'], [...WORKLOAD_RESOURCES, PODS, ...readOnlyKinds]),
+      ...allow(['list', 'watch'], [...WORKLOAD_RESOURCES, PODS, ...readOnlyKinds, ...ADVISORY_KINDS]),
       // No update or patch: the wanted state belongs to people and to Git.
       ...allow([...READ, 'create', 'delete'], [SPLITS]),
       ...allow(['update'], [SPLIT_STATUS]),
@@ -86,6 +89,15 @@ const controller = [
     ...head(ROLE_BINDINGS, CONTROLLER_ROLE, { namespace }),
     ...grant('ClusterRole', CONTROLLER_ROLE),
   })),
+];
+
+/** For `MeshSetup`. A Role would need Istio's namespace to exist before we are installed. */
+const meshReader = [
+  {
+    ...head(CLUSTER_ROLES, MESH_READER_ROLE),
+    rules: [...allow(['get'], [CONFIG_MAPS], [value('istioConfigMap')]), ...allow(['list'], [NAMESPACES, CRDS])],
+  },
+  { ...head(CLUSTER_ROLE_BINDINGS, MESH_READER_ROLE), ...grant('ClusterRole', MESH_READER_ROLE) },
 ];
 
 const issuesCertificates = not(value('tlsSecret'));
@@ -120,6 +132,7 @@ function userRole(name: string, builtInRoles: string[], rules: object[]): object
 export const rbac = [
   head(SERVICE_ACCOUNTS, SERVER_NAME),
   ...controller,
+  ...meshReader,
   ...housekeeping,
   userRole('viewer', ['view'], allow(READ, [SPLITS])),
   // With --direct the plugin stands in for the controller, status included.

@@ -4,6 +4,7 @@
  */
 import type { Command, Option } from 'commander';
 import { NAMESPACES, SERVICES } from '../shared/kube/resources.ts';
+import { bypassesIn, bypassTitle } from '../shared/model/bypasses.ts';
 import { SERVICE_LABEL } from '../shared/model/labels.ts';
 import type { Split } from '../shared/model/split.ts';
 import type { Context } from './context.ts';
@@ -80,6 +81,7 @@ const FROM_SPLIT: Record<string, (split: Split) => string[]> = {
   weights: withSuffix('='),
   share: withSuffix('='),
   pair: withSuffix(':'),
+  bypass: ({ metadata, status }) => bypassesIn(status).map((one) => bypassTitle(one, metadata.namespace)),
   rule: ({ spec }) => (spec.rules ?? []).map(({ name }) => name),
   for: (split) => ['applied', ...versions(split).flatMap((name) => [`ready=${name}`, `drained=${name}`])],
 };

@@ -39,6 +39,9 @@ clusterDomain: cluster.local
 # Istio's root namespace
 istioRootNamespace: istio-system
 
+# the ConfigMap there with Istio's mesh settings; istio-REVISION for a revision
+istioConfigMap: istio
+
 # a webhook that is told of each ramp's start, steps and end; kept in a Secret
 notifyUrl: ""
 

@@ -407,6 +407,28 @@ spec:
                       - name
                   maxItems: 8
                   description: Objects in this namespace that a Lua script rewrites. Each kind must have a script.
+                ignoreBypasses:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[A-Za-z][A-Za-z0-9]*$
+                      name:
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      namespace:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    required:
+                      - kind
+                      - name
+                  maxItems: 32
+                  description: Ways round the split that are accepted, and so do not keep it from being Ready.
                 upstream:
                   type: object
                   properties:
@@ -500,6 +522,12 @@ spec:
                   items:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                bypasses:
+                  description: Other ways to every version, such as an Ingress.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 findings:
                   description: What is wrong or worth knowing, each with its remedy.
                   type: array
@@ -563,6 +591,59 @@ rules:
     resources:
       - referencegrants
       - backendtlspolicies
+      - tcproutes
+      - tlsroutes
+      - udproutes
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - networking.k8s.io
+    resources:
+      - ingresses
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - gloo.solo.io
+    resources:
+      - upstreamgroups
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - policy.linkerd.io
+    resources:
+      - httproutes
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - linkerd.io
+    resources:
+      - serviceprofiles
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - security.istio.io
+    resources:
+      - authorizationpolicies
+      - requestauthentications
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - extensions.istio.io
+    resources:
+      - wasmplugins
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.x-k8s.io
+    resources:
+      - xbackendtrafficpolicies
     verbs:
       - list
       - watch
@@ -691,6 +772,49 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: trafficsplit-controller
+subjects:
+  - kind: ServiceAccount
+    name: trafficsplit
+    namespace: trafficsplit-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trafficsplit-mesh-reader
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    resourceNames:
+      - istio
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - list
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trafficsplit-mesh-reader
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trafficsplit-mesh-reader
 subjects:
   - kind: ServiceAccount
     name: trafficsplit
@@ -896,6 +1020,7 @@ data:
   prometheusUrl: ""
   clusterDomain: cluster.local
   istioRootNamespace: istio-system
+  istioConfigMap: istio
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -4,6 +4,7 @@ import { registerCompletion } from './completion.ts';
 import { registerDoctor } from './doctor.ts';
 import { registerGet } from './get.ts';
 import { registerHistory } from './history.ts';
+import { registerIgnore } from './ignore.ts';
 import { registerInit } from './init.ts';
 import { registerInstall } from './install.ts';
 import { registerMirror } from './mirror.ts';
@@ -29,6 +30,6 @@ export const COMMANDS: Record<string, Register[]> = {
   'Roll out in steps:': [registerRamp, registerPause, registerAbort],
   'Look and wait:': [registerGet, registerHistory, registerWait, registerDoctor, registerRender],
   'Recover:': [registerRollback, registerUndo, registerSuspend, registerResume],
-  'Set up:': [registerInstall, registerInit, registerScript, registerCompletion],
+  'Set up:': [registerInstall, registerInit, registerIgnore, registerScript, registerCompletion],
   'Leave:': [registerRelease, registerUninstall],
 };

@@ -1,4 +1,6 @@
 /** Runs every check that the user's rights allow. Writes nothing: the webhook's probe is a dry run. */
+import { proxyJudge } from './proxies.ts';
+import { judgeTraffic } from './traffic.ts';
 import { InputError } from '../../shared/errors.ts';
 import { PROGRAM_NAME } from '../../shared/installation/names.ts';
 import { readSettings } from '../../shared/installation/settings.ts';
@@ -104,6 +106,7 @@ async function checksFrom(all: LiveSource, name: string, deployments: Deployment
     ...(split?.status && !isReleased ? statusChecks(split, snapshot) : []),
     ...named('routes', unseen ? [skipped(`This is the controller's word, since ${unseen}.`)] : []),
     ...named('applied', judgeApplied(snapshot, stored, planned)),
+    ...named('traffic', judgeTraffic(stored, now)),
   ];
 }
 
@@ -148,10 +151,11 @@ async function serviceChecks(place: Place, name: string | undefined, now: number
     return named('services', [warning(`No Service in ${namespace} is split.`, remedy)]);
   }
   const checks: Check[] = [];
+  const judgeProxies = proxyJudge(place);
   for (const one of names) {
-    checks.push(
-      ...(await checksFrom(source, one, deployments.items, now)).map((found) => ({ ...found, service: one })),
-    );
+    const proxies = await judgeProxies(source.about({ namespace, name: one }).snapshot().split);
+    const found = [...(await checksFrom(source, one, deployments.items, now)), ...named('proxies', proxies)];
+    checks.push(...found.map((each) => ({ ...each, service: one })));
   }
   return checks;
 }

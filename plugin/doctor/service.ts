@@ -28,7 +28,11 @@ const TOPICS: Partial<Record<FindingReason, [check: string, remedy: (service: st
     (name) =>
       `Give each Deployment a version with ${run(`init ${name} --version VERSION --deployment NAME`)}. Other pods need labels that the Service does not select.`,
   ],
-  Bypassed: ['routes', () => 'Change that route as described. Until then its requests reach every version.'],
+  Bypassed: [
+    'routes',
+    (name) =>
+      `Change it as described: until then its requests reach every version. Or accept that with ${run(`ignore ${name} KIND/NAME`)}.`,
+  ],
   RouteFault: ['routes', () => 'See the route\'s status with "kubectl describe", and mend what the gateway names.'],
   NoRoute: [
     'routes',
@@ -43,6 +47,7 @@ const TOPICS: Partial<Record<FindingReason, [check: string, remedy: (service: st
     () =>
       'If callers inside the cluster matter, run a mesh that implements Gateway API, or name yours in spec.providers.',
   ],
+  NotAccepted: ['routes', () => 'See whether any controller has reported on it, with "kubectl describe".'],
   RoutesDisagree: ['routes', (name) => `Choose the weights with ${run(`set ${name} VERSION=PERCENT`)}.`],
   NameTaken: ['routes', () => 'Rename or delete the object that holds the name.'],
   WriteFailed: ['routes', () => SEE_SERVER],

@@ -5,7 +5,7 @@ import type { Split } from '../../shared/model/split.ts';
 import { everythingTo, sameShares } from '../../shared/model/weights.ts';
 import type { Context } from '../context.ts';
 import { patched } from '../split/simulation.ts';
-import { describeShares, effectiveWeights, versionsOf } from '../split/state.ts';
+import { connectionNotices, describeShares, effectiveWeights, versionsOf } from '../split/state.ts';
 import type { ChangeFlags } from '../terminal/operation.ts';
 import { diffLines } from '../terminal/diff.ts';
 import type { Forecast, Steps } from './forecast.ts';
@@ -27,6 +27,7 @@ function sentencesOf({ settings, name }: Snapshot, { labellings, takeOver }: Ste
   return [
     ...labellings.map((labelling) => labellingLine(labelling, settings.versionLabel)),
     ...(labellings.length > 0 ? sharesLines(expected.split) : []),
+    ...(expected.split ? connectionNotices(expected.split) : []),
     ...expected.others.flatMap((split) => [
       `Service ${split.metadata.name} selects the same pods, so it is split too, with weights of its own. To keep it out, annotate it ${ENABLED_ANNOTATION}=false.`,
       ...sharesLines(split),

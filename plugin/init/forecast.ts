@@ -33,6 +33,7 @@ export interface Forecast extends Preview {
 function afterRollout(source: MemorySource, { labellings, optIn }: Steps): MemorySource {
   const { service, settings } = source.snapshot();
   const future = MemorySource.of(source.subject, source.index.objects(), source.resources, settings);
+  future.index.mesh = source.index.mesh;
   future.index.catalog = source.index.catalog;
   future.index.unlisted = source.index.unlisted;
   if (service && optIn) future.remember(patched(service, optIn));

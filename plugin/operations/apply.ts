@@ -11,7 +11,7 @@ import { sameJson } from '../../shared/model/json.ts';
 import type { SplitSpec } from '../../shared/model/spec.ts';
 import { type Author, gitOpsOwnerOf, type Split, SPLITS } from '../../shared/model/split.ts';
 import { ifAllowed, type Subject } from '../split/read.ts';
-import { isObserved } from '../split/state.ts';
+import { awaitedWord, isObserved } from '../split/state.ts';
 import { watchUntil } from '../split/watch.ts';
 import { selfReport, signed } from './author.ts';
 import type { Caller, Operation, ChangeOptions } from './operation.ts';
@@ -117,6 +117,11 @@ async function awaitStatus(request: Request, outcome: Outcome): Promise<Split> {
   await awaitController(caller, until(isObserved));
   caller.ifCutShort(`the change is stored, but is not in force. See "get ${subject.name}".`);
   if (!latest.spec.suspend) await until(isInForce, STATUS_GRACE_MS);
+  const awaited = operation.awaitsGateways && isInForce(latest) && awaitedWord(latest);
+  if (awaited) {
+    caller.ifCutShort(`the routes are written, but ${awaited}. Is it running?`);
+    await until((split) => !awaitedWord(split));
+  }
   return latest;
 }
 

@@ -16,6 +16,8 @@ export interface Operation {
   fault?(split: Split): string | undefined;
   /** Plan it first, and refuse it if a provider cannot carry it out. */
   needsSupport?: boolean;
+  /** It is in force only once the gateways that report on the routes have accepted it. Never for a way back. */
+  awaitsGateways?: boolean;
   /** Write the routes from here if the change is not in force after this long. */
   fallBackAfterMs?: number;
   /** The command's words for finishing a stored change with --direct, where those typed would make it a second time. */

@@ -6,7 +6,7 @@ import { carriesSplit, type FindingReason, type Split, type SplitSpec } from '..
 import { formatWeights } from '../../shared/model/weights.ts';
 import type { ObjectChange } from '../../shared/reconcile/preview.ts';
 import { EXIT, ExitError } from '../exit.ts';
-import { routingFault, wantedWeights } from '../split/state.ts';
+import { gatewaysRefusal, routingFault, wantedWeights } from '../split/state.ts';
 import { newRefusals } from './draft.ts';
 import type { Operation } from './operation.ts';
 
@@ -32,7 +32,8 @@ export function isSuperseded({ operation, before, spec, after }: Outcome): boole
 /** Why the change is not in force; undefined if it is. */
 export function faultOf({ operation, before, after }: Outcome): string | undefined {
   const refusals = operation.needsSupport && newRefusals(before, after);
-  return (refusals || (operation.fault ? operation.fault(after) : routingFault(after)))?.trim();
+  const fault = refusals || (operation.fault ? operation.fault(after) : routingFault(after));
+  return (fault ?? (operation.awaitsGateways ? gatewaysRefusal(after) : undefined))?.trim();
 }
 
 export function supersededError(split: Split): ExitError {

@@ -6,7 +6,7 @@ import type { Split, SplitSpec } from '../../shared/model/split.ts';
 import { describeRun } from '../../shared/ramp/events.ts';
 import { isActive, isOutstanding, rampKey, validateRamp } from '../../shared/ramp/spec.ts';
 import { originOf } from '../../shared/ramp/step.ts';
-import { trafficFault } from '../split/state.ts';
+import { connectionNotices, trafficFault } from '../split/state.ts';
 import { type Operation, StatusRefusal } from './operation.ts';
 import { requireVersion } from './versions.ts';
 import { withWeights } from './weights.ts';
@@ -64,8 +64,10 @@ export function startRamp(ramp: RampSpec): Operation {
     // How the ramp fares, and whether it is superseded, is judged while following it.
     supersededBy: () => undefined,
     fault: () => undefined,
-    warnings: ({ status }) =>
-      status?.ramp && isActive(status.ramp) ? [`this replaces one under way. ${describeRun(status.ramp)}.`] : [],
+    warnings: ({ status }, after) => [
+      ...(status?.ramp && isActive(status.ramp) ? [`this replaces one under way. ${describeRun(status.ramp)}.`] : []),
+      ...connectionNotices(after),
+    ],
   };
 }
 

@@ -36,6 +36,7 @@ export function addRule(rule: Rule, force?: boolean): Operation {
     edit: (split) => withRule(split, rule, force),
     supersededBy: (spec) => ruleIn(spec, rule.name),
     needsSupport: true,
+    awaitsGateways: true,
   };
 }
 
@@ -65,6 +66,7 @@ export function setMirror(mirror: Mirror | undefined, force?: boolean): Operatio
       return { ...split.spec, mirror };
     },
     needsSupport: mirror !== undefined,
+    awaitsGateways: mirror !== undefined,
   };
 }
 
@@ -83,5 +85,6 @@ export function setSticky(given: Partial<Sticky> | undefined): Operation {
       return { ...spec, sticky };
     },
     needsSupport: given !== undefined,
+    awaitsGateways: given !== undefined,
   };
 }

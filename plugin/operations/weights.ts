@@ -108,6 +108,7 @@ export function setWeights(shares: Share[], { from, force }: { from?: string; fo
     edit: (split) => withWeights(split, weightsAfter(split, shares, from), force),
     supersededBy: sharesIn,
     fault: trafficFault,
+    awaitsGateways: true,
     repeat: (spec, service) => ['set', service, ...sharesIn(spec).split(' ')],
   };
 }
@@ -118,6 +119,7 @@ export function promote(version: string, force?: boolean): Operation {
     edit: (split) => withWeights(split, everythingTo(requireVersion(split, version).name), force),
     supersededBy: sharesIn,
     fault: trafficFault,
+    awaitsGateways: true,
   };
 }
 

@@ -64,12 +64,19 @@ function optOut({ keepRoutes, reason }: ReleaseOptions): object {
   return { metadata: { annotations } };
 }
 
+/** None where only the user's own pins decide, since those stay. */
+function versionsToBeMixed(split: Split | undefined, source: LiveSource | undefined): string[] {
+  const { routes = [] } = split?.status ?? {};
+  if (routes.length > 0 && routes.every(({ role }) => role === 'pinned')) return [];
+  const reported = (split ? versionsOf(split) : []).filter(({ replicas }) => replicas > 0).map(({ name }) => name);
+  return source ? runningVersions(source.snapshot()) : reported;
+}
+
 function checkTraffic(context: Context, { subject, service, split, source }: Standing, options: ReleaseOptions): void {
   const { [ENABLED_ANNOTATION]: enabled, [KEEP_ROUTES_ANNOTATION]: kept } = service?.metadata.annotations ?? {};
   const isOrdered = enabled === 'false' && kept !== 'true';
   if (options.keepRoutes || isOrdered || !service) return;
-  const reported = (split ? versionsOf(split) : []).filter(({ replicas }) => replicas > 0).map(({ name }) => name);
-  const versions = source ? runningVersions(source.snapshot()) : reported;
+  const versions = versionsToBeMixed(split, source);
   if (versions.length < 2) return;
   const notice = mixingNotice(subject.name, versions);
   if (options.force) return context.warn(`${notice}.`);

@@ -1,4 +1,5 @@
 /** The cluster that some manifests would make. */
+import { policyKeys } from '../../shared/providers/gateway-api/policies.ts';
 import type { WantedKind } from '../../shared/kube/discovery.ts';
 import { groupOf, isKind, type KubeObject, type Resource, sameKind } from '../../shared/kube/objects.ts';
 import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
@@ -24,7 +25,7 @@ export function scriptsAmong(objects: KubeObject[]): Promise<Script[]> {
 }
 
 export function isRead(object: KubeObject, scripts: Script[]): boolean {
-  return [...READ_KINDS, ...scripts].some((kind) => isKind(object, kind));
+  return [...READ_KINDS, ...scripts].some((kind) => isKind(object, kind)) || policyKeys(object).length > 0;
 }
 
 /** The kind that we read, where the object's differs from it only in case, width or punctuation. */

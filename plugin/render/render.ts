@@ -1,4 +1,5 @@
 /** Manifests in, the resulting backends and routes out. The same files always give the same bytes. */
+import { meshSetupIn } from '../../shared/model/mesh-setup.ts';
 import { toYaml } from '../../manifests/yaml.ts';
 import { InputError, quoted } from '../../shared/errors.ts';
 import { settingsGiven } from '../../shared/installation/flags.ts';
@@ -98,6 +99,10 @@ export async function render(context: Context, options: RenderOptions): Promise<
 
   const objects = latestCopies(context, inputs, namespace);
   const cluster = clusterOf(objects, settings, scripts);
+  cluster.index.mesh = meshSetupIn(
+    all.map(({ object }) => object),
+    settings,
+  );
   const phases = await planAll(context, cluster, objects);
   if (phases.length === 0) {
     context.warn(

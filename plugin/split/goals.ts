@@ -1,8 +1,18 @@
 /** What `wait` can wait for. */
 import { InputError, quoted } from '../../shared/errors.ts';
+import { openBypasses } from '../../shared/model/bypasses.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
-import { effectiveWeights, isObserved, routingFault, trafficFault, versionIn, versionsOf } from './state.ts';
+import {
+  awaitedWord,
+  effectiveWeights,
+  gatewaysRefusal,
+  isObserved,
+  routingFault,
+  trafficFault,
+  versionIn,
+  versionsOf,
+} from './state.ts';
 
 export type Goal = { kind: 'applied' } | { kind: 'ready' | 'drained'; version: string };
 
@@ -21,6 +31,10 @@ function unreadiness(split: Split, name: string): string | undefined {
   return `there is no version ${name}. The versions: ${names.join(', ') || 'none'}.`;
 }
 
+function acceptanceFault(split: Split): string | undefined {
+  return awaitedWord(split) ?? gatewaysRefusal(split);
+}
+
 function wayTo(split: Split, name: string): string | undefined {
   const { rules = [], mirror } = split.spec;
   const { weight, effectiveWeight } = versionIn(split, name) ?? { weight: 0, effectiveWeight: 0 };
@@ -29,16 +43,19 @@ function wayTo(split: Split, name: string): string | undefined {
   const rule = rules.find(({ version }) => version === name);
   if (rule) return `the rule ${rule.name} still leads to ${name}`;
   if (mirror?.version === name) return `requests are still mirrored to ${name}`;
-  const { routes = [] } = split.status ?? {};
-  const route = routes.find(({ role, pins }) => role === 'bypass' || pins?.includes(name));
+  return wayRound(split, name);
+}
+
+function wayRound(split: Split, name: string): string | undefined {
+  const route = openBypasses(split)[0] ?? split.status?.routes?.find(({ pins }) => pins?.includes(name));
   if (route) return `${route.kind}/${route.name} still reaches ${name}, whatever the weights say`;
-  return routingFault(split);
+  return routingFault(split) ?? acceptanceFault(split);
 }
 
 /** What stands between the Split and the goal, the drain time aside; undefined if nothing does. */
 export function obstacleTo(goal: Goal, split: Split): string | undefined {
   if (!isObserved(split)) return 'no controller has applied the latest change';
-  if (goal.kind === 'applied') return trafficFault(split)?.trim();
+  if (goal.kind === 'applied') return trafficFault(split)?.trim() ?? acceptanceFault(split);
   return goal.kind === 'ready' ? unreadiness(split, goal.version) : wayTo(split, goal.version);
 }
 

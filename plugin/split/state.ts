@@ -70,3 +70,24 @@ export function trafficFault(split: Split): string | undefined {
   if (fault || sameShares(wanted, effective)) return fault;
   return `the routes say ${formatWeights(effective) || 'nothing'}, not ${formatWeights(wanted)}. ${problemsOf(split)}`;
 }
+
+/** Who has yet to report on a route as it now is; undefined if nobody has. */
+export function awaitedWord({ status }: Split): string | undefined {
+  const route = status?.routes?.find((one) => carriesSplit(one) && one.acceptance === 'Awaited');
+  return route && `${route.controllers?.join(' or ')} has not reported on ${route.kind}/${route.name} since it changed`;
+}
+
+/** A gateway's refusal of a route that should carry the split, in its own words. */
+export function gatewaysRefusal({ status }: Split): string | undefined {
+  const route = status?.routes?.find((one) => carriesSplit(one) && one.acceptance === 'Refused');
+  return route && `${route.kind}/${route.name}: ${route.message}.`;
+}
+
+export function connectionNotices({ status }: Split): string[] {
+  return (status?.routes ?? [])
+    .filter((route) => carriesSplit(route) && route.drainsConnections)
+    .map(
+      ({ kind, name }) =>
+        `${kind}/${name} splits TCP connections. At each change of weights Envoy drains those that are open, and closes them when its own drain time is up.`,
+    );
+}

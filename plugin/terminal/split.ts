@@ -57,11 +57,12 @@ function versionHeading({ wide, measured }: Columns): string[] {
 }
 
 function versionRow(version: VersionView, columns: Columns): Row {
-  const { name, state, ready, replicas, wanted, effective, measured, deployments } = version;
+  const { name, state, ready, replicas, wanted, effective, unsplit, measured, deployments } = version;
   const figure = (percent?: number): string => (percent === undefined ? '-' : `${Number(percent.toPrecision(3))}%`);
   const figures = columns.measured ? [figure(measured?.share), figure(measured?.errorRate)] : [];
   const extra = columns.wide ? [`${effective}%`, deployments.join(',') || '<none>'] : [];
-  const remarks = [effective !== wanted && `gets ${effective}%`, state !== 'Ready' && state.toLowerCase()];
+  const share = unsplit === 'pinned' ? unsplit : effective !== wanted && (unsplit ?? `gets ${effective}%`);
+  const remarks = [share, state !== 'Ready' && state.toLowerCase()];
   const cells = [name || '""', `${ready}/${replicas}`, `${wanted}%`, ...figures, ...extra].map(printable);
   return { cells, percent: effective, remark: remarks.filter(Boolean).join(', ') };
 }

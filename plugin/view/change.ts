@@ -20,6 +20,10 @@ export function changeFacts({ before, spec, after }: Outcome): Fact[] {
     ...ruleChanges(before.spec.rules, after.spec.rules).map((text) => ({ label: 'Rule', text })),
     ...fact('Mirror', (split) => describeMirror(split.spec.mirror)),
     ...fact('Sticky', (split) => describeSticky(split.spec.sticky)),
+    ...fact(
+      'Ignored',
+      ({ spec }) => spec.ignoreBypasses?.map(({ kind, name }) => `${kind}/${name}`).join(', ') || 'none',
+    ),
     ...fact('Routing', (split) => (split.spec.suspend ? 'suspended' : 'active')),
     { label: 'Revision', text: revision },
   ];

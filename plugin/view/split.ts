@@ -1,7 +1,10 @@
 /** The view model: all that is shown of a Split, as plain data, for any front end to lay out. */
+import { bypassesIn, openBypasses } from '../../shared/model/bypasses.ts';
 import {
+  type Bypass,
   type Callers,
   carriesSplit,
+  carriesTraffic,
   type Phase,
   type RouteStatus,
   type Split,
@@ -21,6 +24,8 @@ const CALLERS: Record<Callers, string> = { ingress: 'Ingress', mesh: 'In-cluster
 export interface VersionView extends Pick<VersionStatus, 'name' | 'state' | 'ready' | 'replicas'> {
   wanted: number;
   effective: number;
+  /** What decides for it instead, while no route carries the split. */
+  unsplit?: 'pinned' | 'not split';
   measured?: { share?: number; errorRate?: number };
   deployments: string[];
 }
@@ -41,13 +46,15 @@ export interface SplitView {
   attention?: string;
 }
 
-function titleOf(route: RouteStatus, { metadata }: Split): string {
+function titleOf(route: Omit<Bypass, 'message'>, { metadata }: Split): string {
   return `${route.kind}/${route.namespace === metadata.namespace ? '' : `${route.namespace}/`}${route.name}`;
 }
 
 function versionViews(split: Split): VersionView[] {
   const total = sum(versionsOf(split).map(({ weight }) => weight));
-  const { measured } = split.status ?? {};
+  const { measured, routes = [] } = split.status ?? {};
+  const unsplit = (name: string): VersionView['unsplit'] =>
+    routes.some(({ pins }) => pins?.includes(name)) ? 'pinned' : 'not split';
   return versionsOf(split).map(({ name, state, ready, replicas, weight, effectiveWeight, deployments = [] }) => ({
     name,
     state,
@@ -55,6 +62,7 @@ function versionViews(split: Split): VersionView[] {
     replicas,
     wanted: percentOf(weight, total),
     effective: percentOf(effectiveWeight, total),
+    unsplit: routes.some(carriesSplit) ? undefined : unsplit(name),
     measured: measured && (measured.versions.find((version) => version.name === name) ?? {}),
     deployments: deployments.map((deployment) => deployment.name),
   }));
@@ -63,20 +71,27 @@ function versionViews(split: Split): VersionView[] {
 function coverageFacts(split: Split): Fact[] {
   const routes = split.status?.routes ?? [];
   const covered = (Object.keys(CALLERS) as Callers[]).map((callers) => {
-    const carriers = routes.filter((route) => carriesSplit(route) && route.callers.includes(callers));
+    const reaching = routes.filter((route) => route.callers.includes(callers));
+    const pinned = reaching.filter(({ role }) => role === 'pinned');
+    const list = (some: RouteStatus[]): string => some.map((route) => titleOf(route, split)).join(', ');
     const none = callers === 'mesh' ? 'not split: callers of the Service reach every version' : 'no route';
-    return { label: CALLERS[callers], text: carriers.map((route) => titleOf(route, split)).join(', ') || none };
+    const otherwise = pinned.length > 0 ? `not split: ${list(pinned)} decides` : none;
+    return { label: CALLERS[callers], text: list(reaching.filter(carriesTraffic)) || otherwise };
   });
   // The findings say why a route bypasses the split, or why a gateway has rejected it.
-  const exceptions = routes.flatMap((route): Fact[] => {
-    const { role, pins = [] } = route;
-    const title = titleOf(route, split);
-    if (role === 'bypass') return [{ label: 'Bypass', text: `${title} reaches every version`, severity: 'Warning' }];
-    return pins.length > 0
-      ? [{ label: 'Pinned', text: `${title} reaches ${pins.join(', ')} whatever the weights` }]
-      : [];
+  const open = openBypasses(split);
+  const bypasses = bypassesIn(split.status).map((bypass): Fact => {
+    const text = `${titleOf(bypass, split)} reaches every version`;
+    return open.includes(bypass)
+      ? { label: 'Bypass', text, severity: 'Warning' }
+      : { label: 'Bypass', text: `${text} (ignored)` };
   });
-  return [...covered, ...exceptions];
+  const pinned = routes.flatMap(({ pins = [], ...route }) =>
+    pins.length > 0
+      ? { label: 'Pinned', text: `${titleOf(route, split)} reaches ${pins.join(', ')} whatever the weights` }
+      : [],
+  );
+  return [...covered, ...bypasses, ...pinned];
 }
 
 function detailsOf(split: Split, lag: string | undefined): Fact[] {

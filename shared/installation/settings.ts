@@ -106,6 +106,12 @@ export const SETTING_FIELDS: Record<SettingName, SettingField> = {
     format: namespaceName,
     required: true,
   },
+  istioConfigMap: {
+    description: "the ConfigMap there with Istio's mesh settings; istio-REVISION for a revision",
+    argument: 'name',
+    format: { pattern: new RegExp(`^${DNS_NAME}$`), expected: "a ConfigMap's name" },
+    required: true,
+  },
 };
 
 export const SETTING_NAMES = Object.keys(SETTING_FIELDS) as SettingName[];
@@ -120,6 +126,7 @@ export const DEFAULT_SETTINGS_TEXT: Required<SettingsText> = {
   prometheusUrl: '',
   clusterDomain: DEFAULT_SETTINGS.clusterDomain,
   istioRootNamespace: DEFAULT_SETTINGS.istioRootNamespace,
+  istioConfigMap: DEFAULT_SETTINGS.istioConfigMap,
 };
 
 /** `allowHosts` gives `--allow-hosts`. */
@@ -159,6 +166,7 @@ export function parseSettings(text: SettingsText, nameOf: (name: SettingName) =>
     prometheusUrl: one('prometheusUrl') || undefined,
     clusterDomain: one('clusterDomain'),
     istioRootNamespace: one('istioRootNamespace'),
+    istioConfigMap: one('istioConfigMap'),
   };
 }
 

@@ -66,7 +66,8 @@ export async function discover(
       const resource = { group, version: candidate.version, kind, plural: plural ?? kind, namespaced: true };
       try {
         const found = (await servedBy(candidate)).find((one) => (plural ? one.plural === plural : one.kind === kind));
-        if (found) return { served: plural || found.namespaced ? [{ ...resource, ...found, kind }] : [] };
+        if (found)
+          return { served: plural || found.namespaced ? [{ ...resource, ...found, kind: found.kind || kind }] : [] };
       } catch (error) {
         options?.signal?.throwIfAborted();
         return { failed: [{ resource, error }] };

@@ -31,6 +31,9 @@ export const REASON_ANNOTATION = `${API_GROUP}/reason`;
 /** On a route outside its Service's namespace: "true" lets us adopt it. */
 export const ADOPT_ANNOTATION = `${API_GROUP}/adopt`;
 
+/** On a Gateway API route: what its owner knows to be safe there and we cannot, as a list of `Allowance`s. */
+export const ALLOW_ANNOTATION = `${API_GROUP}/allow`;
+
 export const ADMISSION_PATHS = {
   deployments: '/admit/deployments',
   routes: '/admit/routes',

@@ -33,6 +33,19 @@ const alias = object({
   namespace: v.optional(v.string()),
 });
 
+/** A rule of another route for the same host, whose requests the rules that we add must leave alone. */
+const rival = object({
+  /** That route, as messages name it. */
+  route: v.string(),
+  /** What it matches, in the shape of the route's own API. */
+  rule: anyObject as v.GenericSchema<unknown>,
+  /** It has only some of this route's hosts or listeners. */
+  isPartial: flag,
+  /** How a tie with a rule of this route is broken; see `Placed`. */
+  place: v.optional(v.number()),
+  lead: v.optional(v.number()),
+});
+
 /** What one route must do for one Service. */
 const routingSchema = object({
   namespace: v.string(),
@@ -49,6 +62,8 @@ const routingSchema = object({
   rules: v.optional(rulesSchema),
   mirror: v.optional(mirrorSchema),
   sticky: v.optional(stickySchema),
+  /** Only beside rules or stickiness. */
+  rivals: v.optional(v.array(rival)),
   /** The companions that exist and have settled; see `Provider.companions`. */
   relays: v.optional(texts),
   /** Hand edits to the weights are left alone. */
@@ -148,6 +163,7 @@ const newerRecordSchema = object({ format: v.pipe(v.number(), v.gtValue(RECORD_F
 export type RouteRecord = v.InferInput<typeof recordSchema>;
 export type Routing = v.InferInput<typeof routingSchema>;
 export type Backend = Routing['backends'][number];
+export type Rival<Rule = unknown> = Omit<v.InferInput<typeof rival>, 'rule'> & { rule: Rule };
 export type Alias = v.InferInput<typeof alias>;
 /** How routes name one Service and its versions. */
 export type Addressing = Pick<Routing, 'backends' | 'aliases' | 'plain' | 'ports'>;

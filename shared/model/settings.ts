@@ -7,6 +7,8 @@ export interface Settings {
   provider?: ProviderName;
   clusterDomain: string;
   istioRootNamespace: string;
+  /** In the root namespace. It holds the mesh's settings. */
+  istioConfigMap: string;
   /** What `spec.expose` may name: exact values, or patterns in which `*` stands for any text. */
   allowHosts: string[];
   allowGateways: string[];
@@ -20,6 +22,7 @@ export const DEFAULT_SETTINGS: Settings = {
   versionLabel: 'serviceVersion',
   clusterDomain: 'cluster.local',
   istioRootNamespace: 'istio-system',
+  istioConfigMap: 'istio',
   allowHosts: [],
   allowGateways: [],
   drainTimeMs: 30_000,

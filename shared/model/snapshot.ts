@@ -1,4 +1,5 @@
 /** What is in the cluster, as `plan` and the providers see it. */
+import type { MeshSetup } from './mesh-setup.ts';
 import type { KubeObject, Resource } from '../kube/objects.ts';
 import type { ScriptCatalog } from '../script/catalog.ts';
 import type { Stray, Version } from '../workloads/versions.ts';
@@ -19,6 +20,8 @@ export interface Unlisted {
   resource: Resource;
   /** The API server's own words. */
   cause: string;
+  /** The plugin's user may not list it, which is no fault of the cluster's. */
+  isUsersRight?: boolean;
   /** Set where the other watched namespaces are not affected. */
   namespace?: string;
 }
@@ -35,10 +38,13 @@ export interface Snapshot extends ServiceRef {
   pods: Pod[];
   /** Other Services for the same pods, ours included, and every object that a provider's `links` lead to. */
   objects: KubeObject[];
+  /** The routes that may share a host with one of those. Only for a Split with rules or stickiness. */
+  neighbours: KubeObject[];
   /** The providers' kinds that the cluster serves, apart from those in `unlisted`. */
   resources: Resource[];
   unlisted: Unlisted[];
   settings: Settings;
+  mesh: MeshSetup;
   catalog?: ScriptCatalog;
 }
 

@@ -80,8 +80,11 @@ const expose = object({
 });
 
 const apiVersion = text(317, `^(${DNS_NAME}/)?${DNS_LABEL}$`);
-const target = object({ apiVersion, kind: text(63, '^[A-Za-z][A-Za-z0-9]*$'), name: dnsName });
-const upstream = object({ name: dnsName, namespace: v.optional(text(63, `^${DNS_LABEL}$`)) });
+const kind = text(63, '^[A-Za-z][A-Za-z0-9]*$');
+const namespace = v.optional(text(63, `^${DNS_LABEL}$`));
+const target = object({ apiVersion, kind, name: dnsName });
+const upstream = object({ name: dnsName, namespace });
+const bypass = object({ kind, name: dnsName, namespace });
 
 const duration = text(32, '^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$');
 const period = inCrd(duration, cel(["duration(self) >= duration('1s')", 'must be at least 1s']));
@@ -163,6 +166,10 @@ export const specSchema = object({
     'Objects in this namespace that a Lua script rewrites. Each kind must have a script.',
     listOfAtMost(target, LIMITS.targets),
   ),
+  ignoreBypasses: field(
+    'Ways round the split that are accepted, and so do not keep it from being Ready.',
+    listOfAtMost(bypass, LIMITS.ignoredBypasses),
+  ),
   upstream: field(
     "Gloo only: an Upstream of this Service that the versions' Upstreams take their settings from.",
     upstream,
@@ -233,3 +240,4 @@ export type Handover = v.InferInput<typeof handover>;
 export type RampRun = v.InferInput<typeof rampRun>;
 export type SplitCopy = v.InferInput<typeof splitCopySchema>;
 export type Decisions = Pick<SplitCopy, 'settled' | 'handovers' | 'ramp'>;
+export type IgnoredBypass = v.InferInput<typeof bypass>;

@@ -33,6 +33,7 @@ export type ProviderName = (typeof PROVIDER_NAMES)[number];
 export const HTTP_METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'DELETE', 'CONNECT', 'OPTIONS', 'TRACE', 'PATCH'] as const;
 
 export const LIMITS = {
+  ignoredBypasses: 32,
   /** Gateway API allows a rule 16 backends. */
   versions: 16,
   rules: 16,
@@ -93,6 +94,15 @@ export interface RouteStatus {
   pins?: string[];
   /** Gateway API: the implementations that have accepted the route. */
   controllers?: string[];
+  /**
+   * Gateway API, unless all is well. `Unreported`: no controller has spoken of it. `Awaited`: one has, but not yet of
+   * this generation. `Refused`: see `message`.
+   */
+  acceptance?: 'Unreported' | 'Awaited' | 'Refused';
+  /** The kind of the policy that keeps it from being adopted. */
+  heldBy?: string;
+  /** A change of its weights makes the proxies close open TCP connections, once their own drain time is up. */
+  drainsConnections?: true;
   /** Why it bypasses the split, or why a gateway has rejected it. */
   message?: string;
   /** What it says, where that is not the effective weights. */
@@ -101,8 +111,18 @@ export interface RouteStatus {
   edits?: Edits;
 }
 
+/** A way to every version that is no provider's route: an Ingress, say, or the Service's own load balancer. */
+export interface Bypass {
+  kind: string;
+  namespace: string;
+  name: string;
+  /** Why it cannot be split, and the remedy. */
+  message: string;
+}
+
 /** Why a finding is made. Programs and Events go by these, so none may be renamed. */
 export type FindingReason =
+  | 'AffinityLost'
   | 'Bypassed'
   | 'ExposeRefused'
   | 'InClusterNotSplit'
@@ -112,6 +132,7 @@ export type FindingReason =
   | 'NameTaken'
   | 'NoRoute'
   | 'NoVersions'
+  | 'NotAccepted'
   | 'NotGenerated'
   | 'NotReferenced'
   | 'OldPodsOnly'
@@ -195,6 +216,7 @@ export interface SplitStatus extends Decisions {
   /** What `versions` shows, for programs to decide by. Each is absent where it is empty. */
   weights?: { wanted?: Weights; effective?: Weights };
   routes?: RouteStatus[];
+  bypasses?: Bypass[];
   findings?: Finding[];
   rampProgress?: RampProgress;
   measured?: Measured;
@@ -222,6 +244,11 @@ export interface Split extends KubeObject<SplitSpec, SplitStatus> {
 
 export function carriesSplit({ role }: Pick<RouteStatus, 'role'>): boolean {
   return role === 'adopted' || role === 'generated';
+}
+
+/** Nothing shows that any proxy reads a route which we generated, until a controller says so. */
+export function carriesTraffic(route: RouteStatus): boolean {
+  return carriesSplit(route) && !(route.role === 'generated' && route.acceptance === 'Unreported');
 }
 
 /** The tool that will put its own copy of this object back, if there is a sign of one. */

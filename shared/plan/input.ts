@@ -22,6 +22,8 @@ export interface Feedback {
   scripts?: ScriptOutcomes;
   /** The Split was read from the API server after the routes were, so it cannot be behind them. */
   isSplitFresh?: boolean;
+  /** The caller will plan again when a gateway reports on a route, so the status may say that its word is awaited. */
+  isWatching?: boolean;
   /** When the Split was deleted, if that was lately. Only the controller knows. */
   splitDeletedAt?: number;
   /** From the metric source. Only the controller has them. */

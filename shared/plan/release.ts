@@ -124,6 +124,7 @@ export function planRelease(context: PlanContext, { leave, cause, mayReturn }: R
   const status = {
     ...idleStatus(context, split, [finding, ...findings, ...unlisted], []),
     routes: orNothing(hidden),
+    bypasses: undefined,
     adopted: undefined,
     generated: mayReturn ? split.status?.generated : undefined,
   };

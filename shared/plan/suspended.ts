@@ -1,4 +1,7 @@
 /** The plan for a suspended Split, whose routes stay as they are. */
+import { settledWeights } from '../model/settled.ts';
+import { formatWeights, FULL, sameShares, scaledTo } from '../model/weights.ts';
+import { isAdopted } from './observe/routes.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { warning } from '../model/findings.ts';
 import { nextRecord, readRecord, routingIn, withRecord } from '../model/record.ts';
@@ -6,8 +9,10 @@ import type { ServiceState } from '../model/snapshot.ts';
 import type { SplitCopy } from '../model/spec.ts';
 import type { ProviderName, Split } from '../model/split.ts';
 import { type Change, type Plan, statusChange } from './change.ts';
+import { bypassesOf } from './observe/bypasses.ts';
 import { currentWeights, type PlanContext } from './observe/context.ts';
 import { copyOf, rememberedDecisions } from './restore.ts';
+import { bypassFindings } from './status/findings.ts';
 import { idleStatus } from './status/status.ts';
 
 /** Tells admission, once, to leave hand edits alone. Nothing but the record changes. */
@@ -32,7 +37,15 @@ export function planSuspended(context: PlanContext, split: Split): Plan {
       markSuspended(route, state, provider.name, copy),
     ),
   );
-  const message = `Suspended: the routes stay as they are, even if a version fails. Run "kubectl trafficsplit resume ${state.name}".`;
-  const status = idleStatus(context, split, [warning('Suspended', message)], currentWeights(state) ?? []);
+  const bypassed = bypassesOf(state).flatMap((bypass) => bypassFindings(bypass, state));
+  const [edited] = providers.flatMap(({ users }) =>
+    users.filter(isAdopted).flatMap(({ usage }) => (usage.edited?.length ? [scaledTo(usage.edited, FULL)] : [])),
+  );
+  const said = edited ?? currentWeights(state) ?? [];
+  const wanted = settledWeights(split.spec, split.status);
+  const differs = wanted && said.length > 0 && !sameShares(said, wanted);
+  const difference = differs ? ` They say ${formatWeights(said)}, not ${formatWeights(wanted)}.` : '';
+  const message = `Suspended: the routes stay as they are, even if a version fails.${difference} Run "kubectl trafficsplit resume ${state.name}".`;
+  const status = idleStatus(context, split, [...bypassed, warning('Suspended', message)], said);
   return { changes: [...marks, ...statusChange(split, status)] };
 }

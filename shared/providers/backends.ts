@@ -29,6 +29,8 @@ export interface BackendFamily {
   serverFields?: readonly string[];
   /** A backend for each version, and the user's own names for them. Backends not among the aliases are ours to make. */
   address(state: ServiceState, variants?: string[]): Addressing;
+  /** The user's own backends are out of some callers' sight, so `build` is asked for those too. */
+  repeatsUsersOwn?(state: ServiceState): boolean;
   /** Our objects for these backends, without our labels. One that can no longer be built is left out, and kept as it is. */
   build(state: ServiceState, backends: OwnBackend[]): BackendObject[];
   /** The backend names that a route or companion mentions anywhere, mirrors and pins included. */

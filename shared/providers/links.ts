@@ -8,6 +8,8 @@ export interface Links {
   keys: string[];
   /** Once it has joined, these are looked for too. */
   leadsTo?: string[];
+  /** The keys of the routes that may share a host with it. They lead no further. */
+  neighbours?: string[];
 }
 
 export function serviceKey(namespace: string, name: string): string {

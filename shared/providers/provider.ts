@@ -1,11 +1,11 @@
 /** The contract between `plan` and one mesh or gateway. Everything here is pure: no client, clock or queue. */
 
 import { apiVersionOf, type KindSpec, type KubeObject, sameKind } from '../kube/objects.ts';
-import type { Backend, RouteRecord } from '../model/record.ts';
+import type { Backend, RouteRecord, Rival } from '../model/record.ts';
 import type { ServicePort } from '../model/services.ts';
 import type { Settings } from '../model/settings.ts';
 import type { ServiceState } from '../model/snapshot.ts';
-import type { Callers, Finding, ProviderName } from '../model/split.ts';
+import type { Callers, Finding, ProviderName, RouteStatus } from '../model/split.ts';
 import type { Weights } from '../model/weights.ts';
 import type { ScriptJob } from '../script/job.ts';
 import type { BackendFamily, Companions } from './backends.ts';
@@ -20,11 +20,15 @@ export type Unsupported = Partial<Record<Feature, string>>;
 export interface Capabilities {
   /** It governs in-cluster callers, so it can be chosen for being the only mesh installed. */
   isMesh: boolean;
+  /** The values of `appProtocol` for which it generates a mesh route, in words. Absent: any. */
+  meshProtocols?: string;
   /**
    * Its routes pass through admission, which keeps the weights in a re-apply. `stripsWeights` is CEL over `object` and
    * `oldObject`, and says which writes to refuse while the server is down.
    */
   admission?: { stripsWeights: string };
+  /** It generates no mesh route beside one of Linkerd's own kinds, which the same proxies would read. */
+  yieldsToMeshRoutes?: boolean;
   unsupported?: Unsupported;
   /** The most versions that may have weight in one route. A route stays as it is while more do. */
   maxVersions?: number;
@@ -77,11 +81,19 @@ export interface Usage {
   bypass?: string;
   /** Adopting it would do harm. A route that is adopted already stays so, and this is reported. */
   obstacle?: string;
+  /** The kind of the policy that is the obstacle. */
+  heldBy?: string;
+  acceptance?: RouteStatus['acceptance'];
+  drainsConnections?: true;
+  /** What a hand edit has made its weights, where those differ from the record's. */
+  edited?: Weights;
   /** A gateway's own word that the route is not in force. */
   rejected?: string;
   controllers?: string[];
   /** Besides what the provider's capabilities rule out. */
   unsupported?: Unsupported;
+  /** The rules of other routes that the Split's rules or stickiness must not take requests from. */
+  rivals?: Rival[];
   /** Anything else that a person should know. Reported if the route carries the split or pins a version. */
   findings?: Finding[];
   /** Where a gateway's metrics name a version after this route, and not after its backend. */
@@ -133,6 +145,8 @@ export interface PlainRoute {
   route: KubeObject;
   /** It takes the Service's in-cluster callers. */
   coversMesh?: boolean;
+  /** It takes them on these ports only. */
+  ports?: number[];
   /** It carries out `spec.expose`. */
   exposes?: boolean;
 }

@@ -1,6 +1,7 @@
 /** The providers, and which of a Service's objects are whose. */
 
-import { objectKey } from './links.ts';
+import { POLICY_KINDS } from './gateway-api/policies.ts';
+import { BYPASS_KINDS } from '../bypasses/kinds.ts';
 import { isKind, type KindSpec, type KubeObject, type Resource, sameKind } from '../kube/objects.ts';
 import { uniqueBy } from '../model/json.ts';
 import type { ServiceState, Unlisted } from '../model/snapshot.ts';
@@ -9,6 +10,7 @@ import type { ScriptOutcomes } from '../script/job.ts';
 import { gatewayApi } from './gateway-api/index.ts';
 import { gloo } from './gloo/index.ts';
 import { istio } from './istio/index.ts';
+import { objectKey } from './links.ts';
 import type { Provider } from './provider.ts';
 import { scriptedRoutesOf, targetKeys } from './script/index.ts';
 import { smi } from './smi/index.ts';
@@ -17,9 +19,12 @@ import { traefik } from './traefik/index.ts';
 /** The built-in ones. Scripts make a provider of their own for each Service; see `scriptedRoutesOf`. */
 export const PROVIDERS: readonly Provider[] = [istio, gatewayApi, smi, gloo, traefik];
 
-/** Every kind that some provider reads. */
+/** The kinds that only bear on what we say, and on whether a route is adopted. */
+export const ADVISORY_KINDS: readonly KindSpec[] = [...BYPASS_KINDS, ...POLICY_KINDS];
+
+/** Those, and every kind that some provider reads. */
 export const PROVIDER_KINDS: readonly KindSpec[] = uniqueBy(
-  PROVIDERS.flatMap(({ kinds }) => kinds),
+  [...PROVIDERS.flatMap(({ kinds }) => kinds), ...ADVISORY_KINDS],
   ({ group, kind }) => `${group}/${kind}`,
 );
 

@@ -42,9 +42,9 @@ export function hasMoved(stored: Measured | undefined, next: Measured | null, co
     versions.find((version) => version.name === name) ?? {};
   return counts.some(({ name, requests }) => {
     const [before, after] = [find(stored, name), find(next, name)];
-    const hasDrained = requests === 0 && Boolean(before.share);
+    const hasStartedOrStopped = Boolean(after.share) !== Boolean(before.share);
     return (
-      hasDrained ||
+      hasStartedOrStopped ||
       exceedsChance(before.share ?? 0, after.share ?? 0, requestsIn(counts), LEAST_MOVE.share) ||
       exceedsChance(before.errorRate ?? 0, after.errorRate ?? 0, requests, LEAST_MOVE.errorRate)
     );

@@ -86,9 +86,15 @@ function follow(index: ObjectIndex, keys: Set<string>): KubeObject[] {
   return [...objects];
 }
 
+/** Only the rules that we add can take another route's requests, so most Splits are spared the look at those routes. */
+function neighbourKeys(index: ObjectIndex, split: Split | undefined, keys: Set<string>): string[] {
+  if (!split?.spec.sticky && !split?.spec.rules?.length) return [];
+  return [...new Set([...keys].flatMap((key) => [...index.find(key)].flatMap(({ neighbours = [] }) => neighbours)))];
+}
+
 export function gather(index: ObjectIndex, ref: ServiceRef, resources: Resource[]): Gathered {
   const { namespace, name } = ref;
-  const { settings, catalog } = index;
+  const { settings, mesh, catalog } = index;
   const split = splitIn(index, ref);
   const service = ownObject<Service>(index, ref, SERVICES);
   const [selected, workloadKeys] = workloadsOf(index, namespace, service);
@@ -107,6 +113,8 @@ export function gather(index: ObjectIndex, ref: ServiceRef, resources: Resource[
   const keys = new Set([serviceKey(namespace, name), ...more]);
   const objects = follow(index, keys).filter((object) => object !== service && !isKind(object, SPLITS));
 
+  const hostKeys = neighbourKeys(index, split, keys);
+  const neighbours = new Set(hostKeys.flatMap((key) => [...index.find(key)].map(({ object }) => object)));
   const unlisted = index.unlisted.filter((one) => (one.namespace ?? namespace) === namespace);
   const snapshot: Snapshot = {
     namespace,
@@ -117,12 +125,14 @@ export function gather(index: ObjectIndex, ref: ServiceRef, resources: Resource[
     unselected,
     pods: selected.filter((one): one is Pod => isKind(one, PODS)),
     objects: objects.sort(byAge),
+    neighbours: [...neighbours].sort(byAge),
     resources: resources.filter((kind) => !unlisted.some(({ resource }) => resource === kind)),
     unlisted,
     settings,
+    mesh,
     catalog,
   };
-  return { snapshot, keys: [...keys, ...workloadKeys, ...unselectedKeys] };
+  return { snapshot, keys: [...keys, ...hostKeys, ...workloadKeys, ...unselectedKeys] };
 }
 
 /** Ties go by name. An object that is not stored yet is the newest. */

@@ -1,4 +1,5 @@
 /** Reads a Service's surroundings from the API server, with the caller's own rights. */
+import { readMeshSetup } from './mesh-setup.ts';
 import { InputError, messageOf } from '../errors.ts';
 import { readSettings } from '../installation/settings.ts';
 import { hasStatus } from '../kube/api.ts';
@@ -9,7 +10,7 @@ import { isKind, type KubeObject, type Resource, sameKind } from '../kube/object
 import { PODS } from '../kube/resources.ts';
 import type { ServiceRef } from '../model/snapshot.ts';
 import { type Split, SPLITS } from '../model/split.ts';
-import { PROVIDER_KINDS } from '../providers/registry.ts';
+import { ADVISORY_KINDS, PROVIDER_KINDS } from '../providers/registry.ts';
 import { type ScriptCatalog, SCRIPTS_ADDRESS, scriptsIn } from '../script/catalog.ts';
 import { ObjectIndex } from './object-index.ts';
 import { MemorySource } from './source.ts';
@@ -104,17 +105,20 @@ export class LiveSource extends MemorySource {
     const source = new LiveSource(subject, [], new ObjectIndex(settings));
     const catalog = mayHaveTargets(core.flat(), subject) ? await readCatalog(client) : undefined;
     const { served, failed } = catalog ? await discover(client, optionalKinds(catalog.scripts)) : provided;
+    const listAll = (kinds: Resource[]): Promise<Listing[]> =>
+      Promise.all(kinds.map((resource) => listProviderKind(client, resource, namespace)));
+    const reading = readMeshSetup(client, settings, served);
+    const [listed, policies] = await Promise.all([listAll(served), reading.then((read) => listAll(read.policies))]);
     const lists: Listing[] = [
-      ...(await Promise.all(served.map((resource) => listProviderKind(client, resource, namespace)))),
+      ...listed,
+      ...policies,
       ...failed.map(({ resource, error }) => ({ resource, failure: messageOf(error) })),
     ];
-    for (const { resource, items, isConfined, failure } of lists) {
-      (items ? source.resources : source.unreadable).push(resource);
-      if (isConfined) source.confined.push(resource);
-      // A user's own lack of rights is no fault of the cluster's, and holds nothing up.
-      if (failure && PROVIDER_KINDS.some((kind) => sameKind(kind, resource))) {
-        source.index.unlisted.push({ resource, cause: failure });
-      }
+    source.index.mesh = (await reading).mesh;
+    for (const listing of lists) {
+      const isAdvisory = policies.includes(listing) || ADVISORY_KINDS.some((kind) => sameKind(kind, listing.resource));
+      if (isAdvisory) source.#noteAdvisory(listing);
+      else source.#note(listing);
     }
     source.index.catalog = catalog && {
       ...catalog,
@@ -124,5 +128,20 @@ export class LiveSource extends MemorySource {
     };
     for (const object of [...core.flat(), ...lists.flatMap(({ items = [] }) => items)]) source.remember(object);
     return source;
+  }
+
+  #note({ resource, items, isConfined, failure }: Listing): void {
+    (items ? this.resources : this.unreadable).push(resource);
+    if (isConfined) this.confined.push(resource);
+    // A user's own lack of rights is no fault of the cluster's, and holds nothing up.
+    if (failure && PROVIDER_KINDS.some((kind) => sameKind(kind, resource))) {
+      this.index.unlisted.push({ resource, cause: failure });
+    }
+  }
+
+  /** Bypasses and policies name no backend of ours, so unseen ones hold nothing up. The status keeps what it said of them. */
+  #noteAdvisory({ resource, items, failure }: Listing): void {
+    if (items) this.resources.push(resource);
+    else this.index.unlisted.push({ resource, cause: failure ?? FORBIDDEN, isUsersRight: !failure });
   }
 }

@@ -2,6 +2,9 @@
  * Objects, found by key instead of by scanning. A snapshot is made from keys alone, so the keys that it used say exactly
  * which changes can alter it.
  */
+import type { MeshSetup } from '../model/mesh-setup.ts';
+import { policyKeys } from '../providers/gateway-api/policies.ts';
+import { bypassKeys } from '../bypasses/kinds.ts';
 import { identityOf, isKind, type KubeObject, type Labels } from '../kube/objects.ts';
 import { SERVICES } from '../kube/resources.ts';
 import { orNothing } from '../model/json.ts';
@@ -74,12 +77,15 @@ function linksOf(object: KubeObject, settings: Settings): Links {
   const services = isKind(object, SPLITS) ? [name] : [labels?.[SERVICE_LABEL], serviceOfRouteName(name)];
   const keys = [
     ...all.flatMap((links) => links.keys),
+    ...bypassKeys(object),
+    ...policyKeys(object),
     ...(isKind(object, SERVICES) || isKind(object, SPLITS) ? [] : [objectKey(object)]),
     ...services.flatMap((service) => (service === undefined ? [] : [serviceKey(namespace, service)])),
     ...(readRecord(object)?.services.map((routing) => serviceKey(routing.namespace, routing.service)) ?? []),
   ];
   const leadsTo = all.flatMap((links) => links.leadsTo ?? []);
-  return { keys: [...new Set(keys)], leadsTo: orNothing(leadsTo) };
+  const neighbours = all.flatMap((links) => links.neighbours ?? []);
+  return { keys: [...new Set(keys)], leadsTo: orNothing(leadsTo), neighbours: orNothing(neighbours) };
 }
 
 const NONE: ReadonlySet<Indexed> = new Set();
@@ -87,6 +93,7 @@ const NONE: ReadonlySet<Indexed> = new Set();
 export class ObjectIndex {
   readonly settings: Settings;
   catalog?: ScriptCatalog;
+  mesh: MeshSetup = {};
   /** Provider kinds whose objects are missing from the index. */
   unlisted: Unlisted[] = [];
   readonly #byIdentity = new Map<string, Indexed>();

@@ -23,13 +23,14 @@ export interface Preview {
 
 function copyOf(source: Source): MemorySource {
   const snapshot = source.snapshot();
-  const { split = [], service = [], workloads, unselected, pods, objects, resources, settings } = snapshot;
+  const { split = [], service = [], workloads, unselected, pods, objects, neighbours, resources, settings } = snapshot;
   const copy = MemorySource.of(
     snapshot,
-    [split, service, workloads, unselected, pods, objects].flat(),
+    [split, service, workloads, unselected, pods, objects, neighbours].flat(),
     resources,
     settings,
   );
+  copy.index.mesh = snapshot.mesh;
   copy.index.catalog = snapshot.catalog;
   copy.index.unlisted = snapshot.unlisted;
   return copy;

@@ -1,10 +1,13 @@
 /** Every provider does the same things, in objects that the API server stores and that its mesh would accept. */
-import { describe, test as offline } from 'vitest';
+import { assert, describe, test as offline } from 'vitest';
 import { PROVIDERS } from '../../shared/providers/registry.ts';
 import { test as clusterTest, deployment, eventually, service, split } from '../support/cluster.ts';
+import { inOwnNetwork } from '../sandbox/istio/network.ts';
+import { acceptedBy } from '../support/builders.ts';
+import { refusalOf } from '../support/mesh.ts';
 import { defineKind } from '../support/scripts.ts';
 import { problemsOf } from './meshes/mesh.ts';
-import { ROWS, requestTo } from './rows.ts';
+import { istioRow, ROWS, requestTo } from './rows.ts';
 
 const OURS = 'trafficsplit.dev/service';
 
@@ -33,13 +36,21 @@ function stage(row, ns, expect, callee) {
   };
 }
 
+/** No mesh runs here to accept them. */
+async function acceptGenerated(ns) {
+  for (const route of await ns.list('HTTPRoute', OURS)) {
+    await ns.patch(route, `${route.metadata.name}/status`, { status: acceptedBy('istio.io/mesh-controller', route) });
+  }
+}
+
 const versions = (...names) => names.map((version) => deployment('shop', version));
 
 offline('every provider has a row', ({ expect }) => {
   expect(ROWS.map(({ provider }) => provider).sort()).toEqual([...PROVIDERS.map(({ name }) => name), 'script'].sort());
 });
 
-describe.for(ROWS)('$provider', (row) => {
+// With istiod at hand, its validator is shown every Istio object that these tests make.
+describe.for(inOwnNetwork ? [istioRow] : ROWS)('$provider', (row) => {
   const chosen = { providers: [row.provider], ...row.spec };
   const test = clusterTest.extend({
     // The sandbox has no CRDs for a script's kind.
@@ -48,6 +59,17 @@ describe.for(ROWS)('$provider', (row) => {
         for (const { apiVersion, kind } of row.spec?.targets ?? [])
           await defineKind(sandbox, kind, apiVersion.split('/')[0]);
         await use(undefined);
+      },
+      { auto: true },
+    ],
+    validated: [
+      async ({ ns }, use) => {
+        const revisions = [];
+        for (const kind of inOwnNetwork ? row.kinds : [])
+          await ns.watch(kind, ns.ended, ({ object }) => revisions.push(object));
+        await use(undefined);
+        if (inOwnNetwork) assert.isAbove(revisions.length, 2);
+        for (const object of revisions) assert.isUndefined(await refusalOf(object), JSON.stringify(object));
       },
       { auto: true },
     ],
@@ -112,6 +134,7 @@ describe.for(ROWS)('$provider', (row) => {
     const spec = { ...chosen, ...generation?.spec };
     await ns.apply(service('shop'), ...given, split('shop', { v1: 750, v2: 250 }, spec), ...versions('v1', 'v2', 'v3'));
     await divides({ v1: 75, v2: 25 });
+    await acceptGenerated(ns);
     await ns.rolledOut();
     const { routes } = (await ns.splitIs('shop')).status;
     expect(routes).toContainEqual(

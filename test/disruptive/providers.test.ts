@@ -68,7 +68,14 @@ test('spec.expose is refused for a gateway or entry point that is not on the all
     ['traefik', { entryPoints: ['admin'] }, 'admin'],
   ] as const) {
     await ns.apply(split('web', { v1: 100 }, { providers: [provider], expose: { hosts: [ns.host], ...attachment } }));
-    expect((await ns.splitIs('web', 'Degraded')).status.message).toContain(`${refused} is not on the allow-list`);
+    // With Gateway API only the mesh route is left, and nothing here accepts that.
+    const { status } = await ns.splitIs('web', provider === 'gateway-api' ? 'Pending' : 'Degraded');
+    expect(status.findings).toContainEqual(
+      expect.objectContaining({
+        severity: 'Degraded',
+        message: expect.stringContaining(`${refused} is not on the allow-list`),
+      }),
+    );
     for (const kind of ['VirtualService', 'HTTPRoute', 'IngressRoute']) {
       expect(await ns.find(kind, 'web.ingress-trafficsplit')).toBeUndefined();
     }

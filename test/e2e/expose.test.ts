@@ -1,5 +1,6 @@
 import type { Json } from '../sandbox/kinds.ts';
 import { deployment, eventually, service, sharedGateway, split, type TestNamespace, test } from '../support/cluster.ts';
+import { statusWith } from './web-split.ts';
 
 const GATEWAY = `${sharedGateway.namespace}/${sharedGateway.name}`;
 
@@ -27,8 +28,9 @@ for (const [provider, kind, attachment] of [
     expect((await ns.send({ path: '/shopping' })).status).toBe(404);
 
     await ns.patch('Split', 'web', { spec: { expose: { hosts: [ns.host, 'bank.example'] } } });
-    const { status } = await ns.splitIs('web', 'Degraded');
-    expect(status.message).toContain('host bank.example is not on the allow-list');
+    const { phase } = await statusWith(ns, /host bank.example is not on the allow-list/);
+    // With Gateway API only the mesh route is left, and nothing here accepts that.
+    expect(phase).toBe(provider === 'gateway-api' ? 'Pending' : 'Degraded');
     await eventually(async () => !(await ns.find(kind, 'web.ingress-trafficsplit')));
   });
 }

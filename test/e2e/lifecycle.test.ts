@@ -191,9 +191,9 @@ test("per-version Services are plain, and follow the original's ports and provid
     deployment('web', 'v1'),
     httpRoute('web', ns.host),
   );
-  await ns.splitIs('web');
+  await findingIn(ns, 'Bypassed');
   const copy = async () => (await ns.list('Service', 'trafficsplit.dev/service'))[0];
-  const { metadata, spec } = await copy();
+  const { metadata, spec } = await eventually(async () => (await copy()) ?? false);
   expect(Object.keys(metadata.labels).sort()).toEqual(['app.kubernetes.io/managed-by', 'trafficsplit.dev/service']);
   expect(Object.keys(metadata.annotations).filter((key) => !key.startsWith('trafficsplit.dev/'))).toEqual([scheme]);
   expect([spec.type, spec.ports[0].nodePort, metadata.ownerReferences, metadata.finalizers]).toEqual([

@@ -91,7 +91,10 @@ test('an unlabelled Deployment, its Service and its route are never touched', as
   expect(await ns.writes()).toEqual([]);
 });
 
-test('each port of a Service still reaches itself, over tcp, tls and gRPC too', async ({ ns, expect }) => {
+test('each port of a Service still reaches itself, over tcp and gRPC too, and a TLS port is named', async ({
+  ns,
+  expect,
+}) => {
   const ports = [
     { name: 'http', port: 8080 },
     { name: 'grpc', port: 9090 },
@@ -99,18 +102,16 @@ test('each port of a Service still reaches itself, over tcp, tls and gRPC too', 
     { name: 'https', port: 443 },
   ];
   await ns.apply(service('web', { ports }), deployment('web', 'v1'));
-  await ns.splitIs('web');
+  const { status } = await ns.splitIs('web');
   const { spec } = await ns.get('VirtualService', 'web-trafficsplit');
   const portsOf = (rules) => rules.map(({ match, route }) => [match[0].port, route[0].destination.port.number]);
   expect(portsOf(spec.http)).toEqual([
     [8080, 8080],
     [9090, 9090],
   ]);
-  expect(portsOf(spec.tcp)).toEqual([
-    [5432, 5432],
-    [443, 443],
-  ]);
-  expect(portsOf(spec.tls)).toEqual([[443, 443]]);
+  expect(portsOf(spec.tcp)).toEqual([[5432, 5432]]);
+  expect(spec.tls).toBeUndefined();
+  expect(status.message).toContain('no route takes them on port 443');
 
   await ns.patch('Split', 'web', { spec: { providers: ['gateway-api'] } });
   await eventually(async () => expect(await ns.list('VirtualService')).toEqual([]));

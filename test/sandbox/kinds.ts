@@ -7,6 +7,7 @@ const kindsByApiVersion: Record<string, string> = {
   'apps/v1': 'Deployment ReplicaSet',
   'discovery.k8s.io/v1': 'EndpointSlice',
   'coordination.k8s.io/v1': 'Lease',
+  'networking.k8s.io/v1': 'Ingress',
   'policy/v1': 'PodDisruptionBudget',
   'rbac.authorization.k8s.io/v1': 'Role RoleBinding ClusterRole ClusterRoleBinding',
   'apiextensions.k8s.io/v1': 'CustomResourceDefinition',

@@ -1,7 +1,12 @@
-/** `npm run soak -- [--minutes N] [--seed N] [--only HAPPENING,...]`. Plays stories from that seed on. Exits with 1 if one fails. */
+/**
+ * `npm run soak -- [--minutes N] [--seed N] [--only HAPPENING,...]`. From that seed on, it plays the simulation's stories,
+ * and then the differential test on each proxy that is at hand, for that long each. Exits with 1 if one fails.
+ */
+import { spawnSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { register } from 'node:module';
 import { parseArgs } from 'node:util';
+import { missingFromPath } from '../sandbox/programs.ts';
 import { Tally } from '../unit/simulation/checks.ts';
 
 /** In fewer stories than this, a rare check may well not apply. */
@@ -27,6 +32,16 @@ function report(
   const failures = [...failed.values()].flat().length;
   console.log(`${stories - failures} passed, ${failures} failed`);
   return failures + unmet.length > 0 ? 1 : 0;
+}
+
+function playOnProxies(seed: number, minutes: number): number[] {
+  const hasIstio = missingFromPath(['pilot-discovery', 'envoy']).length === 0;
+  if (!hasIstio) console.log('Envoy is left out: it needs pilot-discovery and envoy on PATH.');
+  const env = { ...process.env, DIFFERENTIAL_SEED: String(seed), DIFFERENTIAL_MINUTES: String(minutes) };
+  return ['run-tests.ts', ...(hasIstio ? ['run-mesh-tests.ts'] : [])].map((runner) => {
+    const args = ['test/support/bootstrap.mjs', `test/support/${runner}`, 'differential.test'];
+    return spawnSync(process.execPath, args, { env, stdio: 'inherit' }).status ?? 1;
+  });
 }
 
 export async function main(args: string[]): Promise<number> {
@@ -56,5 +71,6 @@ export async function main(args: string[]): Promise<number> {
     seed += 1;
   } while (Date.now() < until);
 
-  return report(COUNTED, tally, failed, { stories: seed - first, isWhole: !only });
+  const code = report(COUNTED, tally, failed, { stories: seed - first, isWhole: !only });
+  return Math.max(code, ...(only ? [] : playOnProxies(first, minutes)));
 }

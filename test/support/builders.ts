@@ -114,6 +114,13 @@ export function virtualService(backend: string, { name, labels, annotations, ...
   };
 }
 
+/** What a controller writes in the status of a route that it takes, whatever the route's generation. */
+export function acceptedBy(controllerName: string, { spec }: Json, verdict: Json = {}): Json {
+  const accepted = { type: 'Accepted', status: 'True', reason: 'Accepted', message: '' };
+  const conditions = [{ ...accepted, lastTransitionTime: '2030-01-01T00:00:00Z', ...verdict }];
+  return { parents: spec.parentRefs.map((parentRef: Json) => ({ parentRef, controllerName, conditions })) };
+}
+
 /** `split('web', { v1: 80, v2: 20 })`; `spec` adds other fields. */
 export function split(name: string, weights: Record<string, number>, spec: Json = {}): Json {
   return {

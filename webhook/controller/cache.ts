@@ -1,4 +1,5 @@
 /** A local copy of everything that snapshots are made from. Every replica keeps one, so that any can lead at once. */
+import { type MeshReading, readMeshSetup } from '../../shared/reconcile/mesh-setup.ts';
 import { messageOf } from '../../shared/errors.ts';
 import { pause } from '../../shared/kube/backoff.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
@@ -33,10 +34,6 @@ interface Findings extends Pick<ScriptCatalog, 'scripts' | 'fault'> {
   undiscovered: Unlisted[];
 }
 
-function isProviderKind(resource: Resource): boolean {
-  return PROVIDER_KINDS.some((kind) => sameKind(kind, resource));
-}
-
 export class ClusterCache {
   readonly index: ObjectIndex;
   /** Resolves once every kind that the cluster serves has been listed, or is named as unlisted. */
@@ -51,6 +48,7 @@ export class ClusterCache {
   #core: KindWatch[] = [];
   #optional: KindWatch[] = [];
   #findings?: Findings;
+  #meshReading?: MeshReading;
   /** Watched namespaces in which we have no rights, as when one has been deleted. The others do not wait for them. */
   #forbidden: Scope[] = [];
   /** Runs while kinds that have just been found are waited for. */
@@ -76,7 +74,8 @@ export class ClusterCache {
       const { outdated, ...catalog } = await live.read();
       try {
         const found = await discover(this.#client, optionalKinds(catalog.scripts), { signal });
-        if (!outdated.aborted) this.#follow(found, catalog);
+        const policies = await this.#readMesh(found.served);
+        if (!outdated.aborted) this.#follow({ ...found, served: [...found.served, ...policies] }, catalog);
       } catch (error) {
         if (!signal.aborted) this.#log.warn({ cause: messageOf(error) }, 'cannot discover the installed providers');
       }
@@ -101,6 +100,16 @@ export class ClusterCache {
 
   forget(object: KubeObject): void {
     for (const informer of this.#informersOf(object)) informer.forget(object);
+  }
+
+  /** Gives the kinds of policy that only this cluster's CRDs tell of. */
+  async #readMesh(served: Resource[]): Promise<Resource[]> {
+    this.#meshReading = await readMeshSetup(this.#client, this.index.settings, served, this.#meshReading);
+    return this.#meshReading.policies.filter((policy) => !served.some((one) => sameKind(one, policy)));
+  }
+
+  #isProviderKind(resource: Resource): boolean {
+    return [...PROVIDER_KINDS, ...(this.#meshReading?.policies ?? [])].some((kind) => sameKind(kind, resource));
   }
 
   #informersOf(object: KubeObject): Informer[] {
@@ -151,7 +160,7 @@ export class ClusterCache {
 
   #announce({ scripts, fault }: Findings, gaps: Gap[], forbidden: Scope[]): void {
     // A script's kind is all or nothing, because the catalog knows no namespaces.
-    const absent = gaps.filter(({ resource, namespace }) => namespace === undefined || !isProviderKind(resource));
+    const absent = gaps.filter(({ resource, namespace }) => namespace === undefined || !this.#isProviderKind(resource));
     const catalog = { scripts, fault, unlisted: absent };
     if (!sameJson(catalog, this.index.catalog)) {
       this.index.catalog = catalog;
@@ -160,9 +169,11 @@ export class ClusterCache {
     const resources = this.#optional
       .map(({ resource }) => resource)
       .filter((resource) => !absent.some((gap) => gap.resource === resource));
-    const unlisted = gaps.filter(({ resource }) => isProviderKind(resource));
-    const earlier = [this.resources, this.index.unlisted, this.#forbidden];
-    if (this.#isSynced && sameJson([resources, unlisted, forbidden], earlier)) return;
+    const unlisted = gaps.filter(({ resource }) => this.#isProviderKind(resource));
+    const earlier = [this.resources, this.index.unlisted, this.#forbidden, this.index.mesh];
+    const { mesh = {} } = this.#meshReading ?? {};
+    if (this.#isSynced && sameJson([resources, unlisted, forbidden, mesh], earlier)) return;
+    this.index.mesh = mesh;
     this.resources = resources;
     this.index.unlisted = unlisted;
     this.#forbidden = forbidden;

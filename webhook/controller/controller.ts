@@ -136,6 +136,7 @@ export class Controller {
         return snapshot;
       },
       feedback: () => ({
+        isWatching: true,
         observations: analyzer.observationsOf(subject.namespace, subject.name),
         splitDeletedAt: this.#deletions.get(key),
       }),

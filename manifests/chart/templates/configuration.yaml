@@ -17,6 +17,7 @@ data:
   prometheusUrl: {{ toJson $.Values.prometheusUrl }}
   clusterDomain: {{ toJson $.Values.clusterDomain }}
   istioRootNamespace: {{ toJson $.Values.istioRootNamespace }}
+  istioConfigMap: {{ toJson $.Values.istioConfigMap }}
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -399,6 +399,28 @@ spec:
                       - name
                   maxItems: 8
                   description: "Objects in this namespace that a Lua script rewrites. Each kind must have a script."
+                ignoreBypasses:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                        maxLength: 63
+                        pattern: "^[A-Za-z][A-Za-z0-9]*$"
+                      name:
+                        type: string
+                        maxLength: 253
+                        pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+                      namespace:
+                        type: string
+                        maxLength: 63
+                        pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                    required:
+                      - kind
+                      - name
+                  maxItems: 32
+                  description: "Ways round the split that are accepted, and so do not keep it from being Ready."
                 upstream:
                   type: object
                   properties:
@@ -488,6 +510,12 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 routes:
                   description: "The routes that carry, pin or bypass the split."
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                bypasses:
+                  description: "Other ways to every version, such as an Ingress."
                   type: array
                   items:
                     type: object

@@ -35,6 +35,59 @@ rules:
     resources:
       - referencegrants
       - backendtlspolicies
+      - tcproutes
+      - tlsroutes
+      - udproutes
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - networking.k8s.io
+    resources:
+      - ingresses
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - gloo.solo.io
+    resources:
+      - upstreamgroups
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - policy.linkerd.io
+    resources:
+      - httproutes
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - linkerd.io
+    resources:
+      - serviceprofiles
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - security.istio.io
+    resources:
+      - authorizationpolicies
+      - requestauthentications
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - extensions.istio.io
+    resources:
+      - wasmplugins
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.x-k8s.io
+    resources:
+      - xbackendtrafficpolicies
     verbs:
       - list
       - watch
@@ -187,6 +240,49 @@ subjects:
     name: trafficsplit
     namespace: trafficsplit-system
 {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trafficsplit-mesh-reader
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    resourceNames:
+      - {{ toJson $.Values.istioConfigMap }}
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - list
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trafficsplit-mesh-reader
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trafficsplit-mesh-reader
+subjects:
+  - kind: ServiceAccount
+    name: trafficsplit
+    namespace: trafficsplit-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -6,7 +6,7 @@ import { isOurs } from '../../model/ownership.ts';
 import type { BackendFamily } from '../../providers/backends.ts';
 import { stringsIn } from '../../providers/version-services.ts';
 import type { PlanContext } from '../observe/context.ts';
-import { areBackendsUnlisted, isUsersOwn, type ProviderRoutes, storedRoutings } from '../observe/routes.ts';
+import { areBackendsUnlisted, isUsersOwn, needsOurs, type ProviderRoutes, storedRoutings } from '../observe/routes.ts';
 import { type BackendPlan, planBackendSet } from './lifecycle.ts';
 
 export interface WantedBackends {
@@ -30,7 +30,7 @@ function planFamily(context: PlanContext, first: ProviderRoutes, wanted: WantedB
     provider: (active ?? first).provider.name,
     live: state.objects.filter((object) => isOurs(object, state) && isKind(object, family.kind)),
     wanted: backends
-      .filter(({ version, name }) => wanted.versions.includes(version) && !isUsersOwn(first, name))
+      .filter(({ version, name }) => wanted.versions.includes(version) && needsOurs(first, name, state))
       .map((backend) => ({ ...backend, bridge: wanted.widened?.get(backend.version) })),
     known: uniqueBy(known, ({ name }) => name).filter(({ name }) => !isUsersOwn(first, name)),
     build: (list) => family.build(state, list),

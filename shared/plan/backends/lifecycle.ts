@@ -6,7 +6,7 @@
  */
 
 import { identityOf, isTerminating, type KindSpec, type KubeObject, withAnnotation } from '../../kube/objects.ts';
-import { canonicalJson, orNothing } from '../../model/json.ts';
+import { canonicalJson, orNothing, uniqueBy } from '../../model/json.ts';
 import { STAMPS_ANNOTATION } from '../../model/labels.ts';
 import { isOurs } from '../../model/ownership.ts';
 import type { Backend } from '../../model/record.ts';
@@ -130,7 +130,10 @@ function usableAsStored(
 
 /** A removal may be held up by its guard, and must not hold up an addition to the same object. It comes in the next plan. */
 function stampsFor(state: ServiceState, set: BackendSet, live: KubeObject[], now: number): Stamp[] {
-  const stored = live.flatMap((object) => heldBy(object, set, now));
+  const stored = uniqueBy(
+    live.flatMap((object) => heldBy(object, set, now)),
+    ({ name }) => name,
+  );
   const added = set.build(set.wanted.filter(({ name }) => !isIn(stored, name)));
   const isAddingToStored = added.some(({ object }) => live.some((one) => identityOf(one) === identityOf(object)));
   return nextStamps(set, stored, isAddingToStored ? Infinity : state.settings.drainTimeMs, now);
@@ -168,6 +171,14 @@ function planObject(
   };
 }
 
+/** A backend that several objects hold may be named only once each of them has it. */
+function usableInAll(built: BackendObject[], plans: ObjectPlan[]): Map<string, number> {
+  const lacking = built.flatMap(({ holds }, index) =>
+    holds.filter((name) => !plans[index]?.usableAt?.some(([usable]) => usable === name)),
+  );
+  return new Map(plans.flatMap(({ usableAt = [] }) => usableAt).filter(([name]) => !lacking.includes(name)));
+}
+
 export function planBackendSet(context: PlanContext, set: BackendSet): BackendPlan {
   const { state, now } = context;
   const live = set.live.filter((object) => !isTerminating(object));
@@ -176,11 +187,19 @@ export function planBackendSet(context: PlanContext, set: BackendSet): BackendPl
   const built = set.build(stamps.filter(({ name, version }) => isIn(set.wanted, name) || version !== ''));
   const stampsOfAll = (names: string[]): Stamp[] => stamps.filter(({ name }) => names.includes(name));
   const plans = built.map(({ object, holds }) => planObject(context, set, object, stampsOfAll(holds)));
+  const isBuilt = (name: string): boolean => built.some(({ holds }) => holds.includes(name));
   const unbuilt = live.filter((one) => !built.some(({ object }) => identityOf(object) === identityOf(one)));
 
   const changes = [
     ...plans.flatMap((one) => one.changes ?? []),
-    ...unbuilt.flatMap((one) => restamp(one, stamps, set, now)),
+    ...unbuilt.flatMap((one) =>
+      restamp(
+        one,
+        stamps.filter(({ name }) => !isBuilt(name)),
+        set,
+        now,
+      ),
+    ),
   ];
   const droppedBy = ({ before }: Change): string[] =>
     (before ? heldBy(before, set, now) : []).map(({ name }) => name).filter((name) => !isIn(stamps, name));
@@ -190,7 +209,7 @@ export function planBackendSet(context: PlanContext, set: BackendSet): BackendPl
     removals: changes
       .filter((change) => droppedBy(change).length > 0)
       .map((change) => ({ ...change, guard: guardFor(set, state, droppedBy(change)) })),
-    usableAt: new Map(plans.flatMap(({ usableAt = [] }) => usableAt)),
+    usableAt: usableInAll(built, plans),
     held: stamps
       .filter(({ name, unusedSince }) => !set.isPartial && !unusedSince && !isIn(set.wanted, name))
       .map(({ name }) => name),

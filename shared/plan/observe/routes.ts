@@ -65,6 +65,11 @@ export function isUsersOwn({ addressing }: ProviderRoutes, name: string): boolea
   return addressing.aliases?.some((alias) => alias.name === name && !alias.gone) ?? false;
 }
 
+/** Whether a route that names this backend depends on an object of ours. */
+export function needsOurs(found: ProviderRoutes, name: string, state: ServiceState): boolean {
+  return !isUsersOwn(found, name) || found.provider.backends.repeatsUsersOwn?.(state) === true;
+}
+
 /** A name in the user's original must go on meaning its version after the user deletes what it named. */
 function withFormerAliases(addressing: Addressing, record: RouteRecord, stored: Routing | undefined): Addressing {
   const current = [...addressing.backends, ...(addressing.aliases ?? [])];
@@ -137,6 +142,13 @@ function roleOf({ carries, bypass, pins }: Usage, refusal: string | undefined): 
   return pins.length > 0 ? 'pinned' : undefined;
 }
 
+/** Whoever cannot see the policy that holds a route back must not adopt the route. */
+function unseenObstacle(state: ServiceState, { heldBy, message }: Partial<RouteStatus> = {}): Partial<Usage> {
+  const isListed = state.resources.some(({ kind }) => kind === heldBy);
+  const isGone = state.mesh.policyKinds && !state.unlisted.some(({ resource }) => resource.kind === heldBy);
+  return !heldBy || isListed || isGone ? {} : { heldBy, obstacle: message };
+}
+
 function observeRoute(
   provider: Provider,
   route: KubeObject,
@@ -150,7 +162,7 @@ function observeRoute(
   const takeOver = orders.takeOver ? true : recorded.takeOver;
   const addressing = withFormerAliases(shared, record, stored);
   const routing = { ...routingFor(state, addressing, stored?.weights), takeOver };
-  const found = usageOf(provider, route, withRouting(record, routing), state);
+  const found = { ...usageOf(provider, route, withRouting(record, routing), state), ...unseenObstacle(state, known) };
   // Otherwise anyone who can write a route in any namespace could make us withdraw ours.
   const mayClaim = route.metadata.namespace === state.namespace || (isInReach(route, state) && found.carries);
   const usage = mayClaim ? found : { ...found, claims: undefined };

@@ -3,9 +3,11 @@ import { identityOf, type KubeObject } from '../../kube/objects.ts';
 import { degraded } from '../../model/findings.ts';
 import { describe, isOurs } from '../../model/ownership.ts';
 import { blankRecord, routingFor, withRouting } from '../../model/record.ts';
+import type { ServicePort } from '../../model/services.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Finding, ProviderName } from '../../model/split.ts';
 import type { PlainRoute, Usage } from '../../providers/provider.ts';
+import { hasUnsplitMeshRoute } from '../observe/bypasses.ts';
 import type { PlanContext } from '../observe/context.ts';
 import { hiddenRoutes, isAdopted, type ProviderRoutes } from '../observe/routes.ts';
 import { nameTaken, storedAs } from '../our-objects.ts';
@@ -42,7 +44,7 @@ function chosenProviders({ state, providers }: PlanContext): ProviderName[] {
   return candidates.length === 1 ? candidates.map(({ provider }) => provider.name) : [];
 }
 
-function whyUncovered({ state, providers }: PlanContext, chosen: ProviderName[]): string {
+function whyNoMeshRoute({ state, providers }: PlanContext, chosen: ProviderName[]): string {
   const meshes = providers.filter(isMesh).map(({ provider }) => provider.name);
   const isGateway = (name: ProviderName): boolean =>
     providers.some((one) => one.provider.name === name && !isMesh(one));
@@ -50,6 +52,23 @@ function whyUncovered({ state, providers }: PlanContext, chosen: ProviderName[])
   if (chosen.length > 0) return `${chosen.join(' and ')} generated none for the Service's ports`;
   if (meshes.length === 0) return 'no mesh is installed';
   return `the installed CRDs (${meshes.join(', ')}) do not show which mesh runs. Name one in spec.providers of Split ${state.name}, or with "install --provider"`;
+}
+
+/** `open` are the ports on which no route of the user's decides for in-cluster callers. */
+function whyUncovered(
+  context: PlanContext,
+  chosen: ProviderName[],
+  open: ServicePort[],
+  plain: PlainRoute[],
+): string | undefined {
+  const covering = plain.filter(({ coversMesh }) => coversMesh);
+  const left = open.filter(({ port }) => !covering.some(({ ports = [port] }) => ports.includes(port)));
+  if (left.length === 0) return undefined;
+  const [protocols] = context.providers.flatMap(
+    ({ provider }) => (chosen.includes(provider.name) && provider.capabilities.meshProtocols) || [],
+  );
+  if (protocols === undefined) return whyNoMeshRoute(context, chosen);
+  return `no route takes them on port ${left.map(({ port }) => port).join(' or ')}. One is made for a port whose appProtocol is ${protocols}`;
 }
 
 function generatedRoute(
@@ -91,7 +110,10 @@ function routesOf(
 ): { routes: GeneratedRoute[]; findings: Finding[] } {
   const hidden = hiddenRoutes(state, providers);
   const mayHaveRival = found.isPartial || hidden.some(({ callers }) => callers.includes('mesh'));
-  const all = plain.map(({ route }) => generatedRoute(state, found, route));
+  const hasRival = found.provider.capabilities.yieldsToMeshRoutes === true && hasUnsplitMeshRoute(state);
+  const all = plain
+    .filter(({ route, coversMesh }) => !(coversMesh && hasRival) || storedAs(route, state))
+    .map(({ route }) => generatedRoute(state, found, route));
   const judged = all
     .filter(({ live }) => live || !mayHaveRival)
     .map((route) => ({ route, obstacles: obstaclesTo(route, state, found.provider.name) }));
@@ -134,8 +156,7 @@ export function planGeneratedRoutes(context: PlanContext): GeneratedRoutes {
   const plain = each.flatMap((one) => one.plain);
   return {
     byProvider: new Map(each.map(({ found, routes }) => [found, routes])),
-    uncovered:
-      open.length === 0 || plain.some(({ coversMesh }) => coversMesh) ? undefined : whyUncovered(context, chosen),
+    uncovered: whyUncovered(context, chosen, open, plain),
     findings: [...choiceFindings(context, chosen, plain), ...each.flatMap(({ findings }) => findings)],
   };
 }

@@ -1,14 +1,15 @@
 /** Brings one provider's companions and routes to the goal. Each route depends only on the objects that it names. */
 
 import type { KubeObject } from '../../kube/objects.ts';
-import { orNothing, uniqueBy } from '../../model/json.ts';
+import { orNothing, sameJson, uniqueBy } from '../../model/json.ts';
 import { blankRecord, type RouteRecord, type Routing, readRecord, routingIn, withRouting } from '../../model/record.ts';
 import type { RouteStatus } from '../../model/split.ts';
 import { earliest } from '../../model/time.ts';
 import type { Weights } from '../../model/weights.ts';
 import { planCompanions } from '../backends/backends.ts';
 import type { BackendPlan } from '../backends/lifecycle.ts';
-import { hasFailed, objectOf } from '../change.ts';
+import { type Change, hasFailed, objectOf } from '../change.ts';
+import type { Feedback } from '../input.ts';
 import type { PlanContext } from '../observe/context.ts';
 import { areBackendsUnlisted, isAdopted, type ObservedRoute, type ProviderRoutes } from '../observe/routes.ts';
 import { generatedRouteStatus, usersRouteStatus } from '../status/routes.ts';
@@ -47,6 +48,17 @@ export interface ProviderPlan extends Pick<Timing, 'isPartial' | 'waitUntil'> {
 /** It still names the plain Service, and so loses no request by waiting. */
 function isNew(observed: ObservedRoute): boolean {
   return isAdopted(observed) && !observed.stored && !observed.isRecordLost;
+}
+
+/** A controller that has reported on a route has yet to see a change to it. */
+function acceptanceAfter(
+  { acceptance, controllers }: RouteStatus,
+  changes: Change[],
+  { isWatching }: Feedback,
+): RouteStatus['acceptance'] {
+  const isChanged = controllers && changes.some(({ before, after }) => !sameJson(before?.spec, after?.spec));
+  if (!isChanged && acceptance !== 'Awaited') return acceptance;
+  return isWatching ? 'Awaited' : undefined;
 }
 
 /** With no routing, the routes stay as they are. One that is early is kept from those that do not carry the split yet. */
@@ -105,6 +117,10 @@ function plannedRoutes(
   ];
   return routes.map((route) => ({
     ...route,
+    status: route.status && {
+      ...route.status,
+      acceptance: acceptanceAfter(route.status, isWritten(route) ? route.changes : [], feedback),
+    },
     changes: isAllStuck ? [] : route.changes,
     findings: route.findings.map((finding) => ({ ...finding, provider: provider.name })),
   }));

@@ -54,6 +54,11 @@ function withoutUnsupported(routing: Routing, unsupported: Unsupported, route: s
   return [{ ...routing, ...Object.fromEntries(refused.map((feature) => [feature, undefined])) }, findings];
 }
 
+function withRivals(routing: Routing, usage: Usage | undefined): Routing {
+  if (routing.leave) return routing;
+  return { ...routing, rivals: routing.rules || routing.sticky ? usage?.rivals : undefined };
+}
+
 function requireRoomFor({ weights, leave }: Routing, { name, capabilities }: Provider): void {
   const { maxVersions = Infinity } = capabilities;
   if (leave || weights.length <= maxVersions) return;
@@ -82,7 +87,7 @@ function attempt(
     [...refusals, ...found].map((one) => ({ ...one, provider: provider.name }));
   try {
     requireRoomFor(routing, provider);
-    const [{ record, omissions, pendingScript }, changes] = rewrite(supported);
+    const [{ record, omissions, pendingScript }, changes] = rewrite(withRivals(supported, usage));
     const omitted = omissions
       .filter(({ service }) => service === serviceIdOf(routing))
       .map(({ message, finding }) => ({ ...warning('Omitted', `In ${name}, ${message}.`), ...finding }));

@@ -15,7 +15,7 @@ import { weightOf } from '../../model/weights.ts';
 import type { BackendPlan } from '../backends/lifecycle.ts';
 import type { PlanContext } from '../observe/context.ts';
 import { readySince } from '../observe/readiness.ts';
-import { isUsersOwn, type ProviderRoutes, storedRoutings } from '../observe/routes.ts';
+import { isUsersOwn, needsOurs, type ProviderRoutes, storedRoutings } from '../observe/routes.ts';
 import { wasAdopted } from '../weights/adoption.ts';
 import type { DesiredRouting, RoutingGoal } from '../weights/desired.ts';
 
@@ -59,7 +59,9 @@ export function timeRouting(
   const isUrgent = isLosingRequests(state, found, goal, stored);
   // When a route may name the version. Infinity if its backend cannot be made.
   const usableAt = (version: string): number => {
-    const ours = found.addressing.backends.filter((one) => one.version === version && !isUsersOwn(found, one.name));
+    const ours = found.addressing.backends.filter(
+      (one) => one.version === version && needsOurs(found, one.name, state),
+    );
     const isNamed = stored.some((routing) => versionsNamedBy(routing).includes(version));
     const spreadAt = isNamed
       ? 0

@@ -9,6 +9,7 @@ import { sameShares } from '../../model/weights.ts';
 const SEVERITIES = ['Failed', 'Pending', 'Degraded', 'Warning'] as const;
 const MOST_FINDINGS = 32;
 const LONGEST_MESSAGE = 1024;
+const SUSPENDED = 'Suspended: the routes stay as they are, whatever the spec says.';
 
 function inWholeSeconds(now: number): string {
   return isoTime(now).replace(/\.\d+Z$/, 'Z');
@@ -18,7 +19,7 @@ type Conditions = Pick<SplitStatus, 'observedGeneration' | 'phase' | 'message' |
 
 /** `isApplied`: every route that we manage says what the status says. */
 export function conditionsOf(
-  { metadata, status }: Split,
+  { metadata, spec, status }: Split,
   found: Finding[],
   isApplied: boolean,
   now: number,
@@ -48,7 +49,7 @@ export function conditionsOf(
     message: worst?.message,
     findings: worst ? findings : undefined,
     conditions: [
-      condition('Ready', phase === 'Ready', 'Traffic is split as wanted.'),
+      condition('Ready', phase === 'Ready', spec.suspend ? SUSPENDED : 'Traffic is split as wanted.'),
       condition('Applied', isApplied, 'The routes carry the effective weights.'),
     ],
   };

@@ -1,11 +1,21 @@
 /** What a person should know, beyond what each stage found for itself. */
 
 import { identityOf } from '../../kube/objects.ts';
+import { isIgnored } from '../../model/bypasses.ts';
 import { degraded, warning } from '../../model/findings.ts';
 import { describe } from '../../model/ownership.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import { carriesSplit, type Finding, LIMITS, type RouteStatus } from '../../model/split.ts';
+import {
+  type Bypass,
+  carriesSplit,
+  carriesTraffic,
+  type Finding,
+  LIMITS,
+  type ProviderName,
+  type RouteStatus,
+} from '../../model/split.ts';
 import { formatWeights } from '../../model/weights.ts';
+import { bypassesOf } from '../observe/bypasses.ts';
 import type { PlanContext } from '../observe/context.ts';
 import { podFailureOf } from '../observe/readiness.ts';
 import { isAdopted, type ObservedRoute } from '../observe/routes.ts';
@@ -37,12 +47,35 @@ export function failureFindings({ state, providers, feedback }: PlanContext, isA
   }));
 }
 
+export function bypassFindings(bypass: Bypass, state: ServiceState, provider?: ProviderName): Finding[] {
+  const { kind, name, namespace, message } = bypass;
+  if (isIgnored(bypass, state.spec, state.namespace)) return [];
+  const object = describe({ apiVersion: '', kind, metadata: { name, namespace } }, state);
+  return [degraded('Bypassed', `${object} bypasses the split: ${message}.`, provider)];
+}
+
 function faultsOf({ kind, name, namespace, role, message, provider }: RouteStatus, state: ServiceState): Finding[] {
   if (message === undefined) return [];
+  if (role === 'bypass') return bypassFindings({ kind, name, namespace, message }, state, provider);
   const route = describe({ apiVersion: '', kind, metadata: { name, namespace } }, state);
-  return role === 'bypass'
-    ? [degraded('Bypassed', `${route} bypasses the split: ${message}.`, provider)]
-    : [degraded('RouteFault', `${route}: ${message}.`, provider)];
+  return [degraded('RouteFault', `${route}: ${message}.`, provider)];
+}
+
+/** A mesh route that nothing reads is common beside a gateway's, and has a warning of its own. */
+function unacceptedFindings(routes: RouteStatus[]): Finding[] {
+  const isAlone = !routes.some(carriesTraffic);
+  return routes
+    .filter((route) => carriesSplit(route) && !carriesTraffic(route) && (isAlone || route.callers.includes('ingress')))
+    .map(({ kind, name, provider, callers }) => ({
+      severity: isAlone ? 'Pending' : 'Degraded',
+      reason: 'NotAccepted',
+      message: `Nothing has accepted the generated ${kind}/${name}, so no request is known to follow it. ${
+        callers.includes('ingress')
+          ? 'Check the Gateways in spec.expose.'
+          : "Run a mesh that implements Gateway API, or point a gateway's route at the Service."
+      }`,
+      provider,
+    }));
 }
 
 /** Whether any route carries the split, and whether one does for in-cluster callers. */
@@ -80,7 +113,9 @@ export function routeFindings(context: PlanContext, planned: RoutePlan, hasGoal:
         isBlocked && finding.reason === 'NameTaken' ? { ...finding, severity: 'Failed' } : finding,
     ),
     ...differing,
+    ...unacceptedFindings(routes),
     ...routes.flatMap((route) => faultsOf(route, context.state)),
+    ...bypassesOf(context.state).flatMap((bypass) => bypassFindings(bypass, context.state)),
     ...(hasGoal && !isAnyStuck ? coverageFindings(context, planned) : []),
   ];
 }

@@ -10,10 +10,21 @@ import { UNUSED, type Usage } from '../../providers/provider.ts';
 import { isAdopted, type ObservedRoute, type ProviderRoutes } from '../observe/routes.ts';
 
 function routeStatus(provider: ProviderName, route: KubeObject, usage = UNUSED): Omit<RouteStatus, 'role'> {
-  const { callers, pins, controllers, rejected, bypass, obstacle } = usage;
+  const { callers, pins, controllers, rejected, bypass, obstacle, acceptance, drainsConnections } = usage;
   const { namespace = '', name } = route.metadata;
   const message = rejected ?? bypass ?? obstacle;
-  return { provider, kind: route.kind, namespace, name, callers, pins: orNothing(pins), controllers, message };
+  return {
+    provider,
+    kind: route.kind,
+    namespace,
+    name,
+    callers,
+    pins: orNothing(pins),
+    controllers,
+    acceptance,
+    drainsConnections,
+    message,
+  };
 }
 
 /** Far more than an ordinary route needs, and small enough that a status with many routes stays within etcd's limit. */
@@ -42,7 +53,7 @@ export function usersRouteStatus(
   if (!role || (role === 'adopted' && !stored && !isRecordLost && !written)) return undefined;
   const status = routeStatus(provider, route, role === 'pinned' ? { ...usage, obstacle: undefined } : usage);
   const edits = role === 'adopted' ? editsWorthKeeping(written ?? record.edits, state) : undefined;
-  return { ...status, role, message: refusal ?? status.message, edits };
+  return { ...status, role, message: refusal ?? status.message, heldBy: refusal && usage.heldBy, edits };
 }
 
 export function generatedRouteStatus(provider: ProviderName, route: KubeObject, usage: Usage | undefined): RouteStatus {

@@ -3,8 +3,9 @@
 import { orNothing } from '../../model/json.ts';
 import { settledWeights } from '../../model/settled.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import type { Finding, Split, SplitStatus } from '../../model/split.ts';
+import { carriesTraffic, type Finding, type Split, type SplitStatus } from '../../model/split.ts';
 import type { Weights } from '../../model/weights.ts';
+import { bypassesOf } from '../observe/bypasses.ts';
 import { currentWeights, hasVersions, type PlanContext, storedVersion } from '../observe/context.ts';
 import { generatedAfter } from '../our-objects.ts';
 import { rememberedDecisions } from '../restore.ts';
@@ -37,7 +38,7 @@ export function activeStatus(context: PlanContext, split: Split, desired: Desire
     ...split.status,
     ...wanted.decisions,
     ...wanted.live,
-    ...conditionsOf(split, findings, isFollowed && !planned.isAnyStuck, now),
+    ...conditionsOf(split, findings, isFollowed && !planned.isAnyStuck && planned.routes.some(carriesTraffic), now),
     ...trafficStatus(context, {
       wanted: wanted.weights ?? [],
       effective: planned.weights ?? heldWeights(state, planned),
@@ -46,6 +47,7 @@ export function activeStatus(context: PlanContext, split: Split, desired: Desire
       metricNames: metricNamesOf(context.providers),
     }),
     routes: orNothing(planned.routes),
+    bypasses: orNothing(bypassesOf(state)),
     adopted,
     restored,
     generated: generatedAfter(state, planned.changes),
@@ -97,6 +99,7 @@ export function idleStatus(context: PlanContext, split: Split, findings: Finding
     ...decisions,
     ...live,
     ...conditionsOf(split, [...findings, ...failureFindings(context, false)], false, now),
+    bypasses: orNothing(bypassesOf(state)),
     ...historyOf(split, asked, notes, now),
     ...traffic,
     // A relabel that happens meanwhile is recognised later by the workloads that each version had.

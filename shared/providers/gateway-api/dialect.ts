@@ -1,7 +1,8 @@
 import { sameJson } from '../../model/json.ts';
 import { backendName, type Dialect, listOf, reachByName, withField } from '../weighted-rules/dialect.ts';
-import { EVERY_PATH, narrowRule } from './narrow.ts';
-import { overtakes } from './precedence.ts';
+import { EVERY_PATH } from './matches.ts';
+import { narrowRule } from './narrow.ts';
+import { precedence } from './precedence.ts';
 import { type BackendRef, type Filter, isServiceBackend, type NamedValue, type Route, type Rule } from './shapes.ts';
 
 const RESPONSE_HEADERS = 'ResponseHeaderModifier';
@@ -19,9 +20,27 @@ function withAddedHeaders(backend: BackendRef, change: (added: NamedValue[]) => 
   return withField(backend, 'filters', filters.toSpliced(index < 0 ? filters.length : index, 1, ...replacement));
 }
 
+function isSetCookie(name: string): boolean {
+  return String(name).toLowerCase() === 'set-cookie';
+}
+
+/** Of two additions whose names differ only in case, an implementation takes the first. */
+function changesCookies(filters: Filter[] | undefined, ...ways: ('add' | 'set' | 'remove')[]): boolean {
+  return listOf(filters)
+    .flatMap(({ responseHeaderModifier }) =>
+      ways.flatMap<NamedValue | string>((way) => responseHeaderModifier?.[way] ?? []),
+    )
+    .some((header) => isSetCookie(typeof header === 'string' ? header : header?.name));
+}
+
+/** Gateway API's standard CRDs before 1.3 drop a mirror's `percent`. */
+function isStoredAs(filter: Filter, entry: Filter): boolean {
+  return sameJson(filter, { ...entry, requestMirror: { ...entry.requestMirror, percent: undefined } });
+}
+
 export const gatewayDialect: Dialect<Rule, BackendRef> = {
   limits: { weight: 1_000_000, destinations: 16, rules: 16, matches: 128 },
-  overtakes,
+  precedence,
 
   sections: (route) => [{ name: 'rules', rules: listOf((route as Route).spec?.rules), seesRequests: true }],
   withSection: (route, _name, rules) => ({ ...route, spec: { ...(route as Route).spec, rules } }),
@@ -50,12 +69,15 @@ export const gatewayDialect: Dialect<Rule, BackendRef> = {
   narrow: narrowRule,
 
   cookies: {
+    obstacle: (rule) =>
+      listOf(rule.backendRefs).some(({ filters }) => changesCookies(filters, 'add')) ||
+      [rule, ...listOf(rule.backendRefs)].some(({ filters }) => changesCookies(filters, 'set', 'remove'))
+        ? 'a filter of the route changes Set-Cookie, and ours would be lost. Set that cookie in the application, or add it in the filters of the rule'
+        : undefined,
     add: (backend, value) =>
-      withAddedHeaders(backend, (added) => [
-        ...added,
-        // The list is keyed by name, so a cookie of the user's keeps its key and ours takes another spelling.
-        { name: added.some(({ name }) => name === 'Set-Cookie') ? 'set-cookie' : 'Set-Cookie', value },
-      ]),
+      withAddedHeaders(backend, (added) =>
+        added.some(({ name }) => isSetCookie(name)) ? added : [...added, { name: 'Set-Cookie', value }],
+      ),
     remove: (backend, values) =>
       withAddedHeaders(backend, (added) => added.filter(({ value }) => !values.includes(value))),
   },
@@ -73,8 +95,11 @@ export const gatewayDialect: Dialect<Rule, BackendRef> = {
         ? `it has ${MOST_FILTERS} filters already`
         : { ...rule, filters: [...listOf(rule.filters), entry as Filter] },
     remove(rule, entry) {
-      const index = listOf(rule.filters).findLastIndex((filter) => sameJson(filter, entry));
-      return index < 0 ? rule : withField(rule, 'filters', rule.filters?.toSpliced(index, 1));
+      const filters = listOf(rule.filters);
+      const index = filters.findLastIndex((filter) => sameJson(filter, entry));
+      const kept =
+        index < 0 ? filters.filter((filter) => !isStoredAs(filter, entry as Filter)) : filters.toSpliced(index, 1);
+      return kept.length === filters.length ? rule : withField(rule, 'filters', kept);
     },
   },
 };

@@ -5,7 +5,7 @@ import { protocolOf, type ServicePort } from '../../model/services.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import { objectOfKind, type PlainRoute, type RouteRequest } from '../provider.ts';
 import { withField } from '../weighted-rules/dialect.ts';
-import { EVERY_PATH } from './narrow.ts';
+import { EVERY_PATH } from './matches.ts';
 import { GROUP, GRPC_ROUTES, HTTP_ROUTES, type Reference, type Route } from './shapes.ts';
 
 interface Outline {
@@ -25,16 +25,19 @@ function routeTo(state: ServiceState, port: ServicePort, { qualifier, parentRefs
   return objectOfKind(state, kind, routeName(state.name, qualifier), spec);
 }
 
+/** SMTP, MySQL, Galera, PostgreSQL, Redis, Elasticsearch's transport, Memcached and MongoDB. */
+const NOT_HTTP = [25, 587, 3306, 4444, 5432, 6379, 9300, 11_211, 27_017];
+
+function mayBeHttp(port: ServicePort): boolean {
+  const protocol = protocolOf(port);
+  return protocol === 'http' || protocol === 'grpc' || (protocol === 'unknown' && !NOT_HTTP.includes(port.port));
+}
+
 /** A rule cannot match on a port, so each port has a route of its own. */
-function meshRoutes(state: ServiceState, ports: ServicePort[]): Route[] {
-  return ports
-    .filter((port) => ['http', 'grpc', 'unknown'].includes(protocolOf(port)))
-    .map((port) =>
-      routeTo(state, port, {
-        qualifier: state.service?.spec?.ports?.length === 1 ? undefined : port.port,
-        parentRefs: [{ group: '', kind: 'Service', name: state.name, port: port.port }],
-      }),
-    );
+function meshRoute(state: ServiceState, port: ServicePort): PlainRoute {
+  const qualifier = state.service?.spec?.ports?.length === 1 ? undefined : port.port;
+  const parentRefs = [{ group: '', kind: 'Service', name: state.name, port: port.port }];
+  return { route: routeTo(state, port, { qualifier, parentRefs }), coversMesh: true, ports: [port.port] };
 }
 
 function ingressRoutes(state: ServiceState, port: ServicePort): Route[] {
@@ -50,7 +53,7 @@ function ingressRoutes(state: ServiceState, port: ServicePort): Route[] {
 
 export function generateRoutes(state: ServiceState, { meshPorts, exposePort }: RouteRequest): PlainRoute[] {
   return [
-    ...meshRoutes(state, meshPorts).map((route) => ({ route, coversMesh: true })),
+    ...meshPorts.filter(mayBeHttp).map((port) => meshRoute(state, port)),
     ...(exposePort ? ingressRoutes(state, exposePort) : []).map((route) => ({ route, exposes: true })),
   ];
 }

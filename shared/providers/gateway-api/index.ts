@@ -1,9 +1,11 @@
+import { lostPolicyMessage, policyFor, unseenPolicyFindings } from './policies.ts';
+import { acceptanceOf, controllersOf, meshFindings, mirrorObstacle, rejectionOf, rulesObstacle } from './reports.ts';
+import { withRivals } from '../weighted-rules/neighbours.ts';
+import { listenerLinks, rivalsOf } from './rivals.ts';
 import { isKind, type KindSpec, type KubeObject } from '../../kube/objects.ts';
-import { warning } from '../../model/findings.ts';
 import { ADOPT_ANNOTATION } from '../../model/labels.ts';
 import { readRecord, type RouteRecord, routingIn } from '../../model/record.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import type { Finding } from '../../model/split.ts';
 import { type Links, serviceKey } from '../links.ts';
 import { type Provider, UNUSED, type Usage } from '../provider.ts';
 import { versionServices } from '../version-services.ts';
@@ -15,7 +17,6 @@ import { gatewayDialect } from './dialect.ts';
 import { generateRoutes } from './generate.ts';
 import {
   BACKEND_TLS_POLICIES,
-  type BackendTlsPolicy,
   GROUP,
   GRPC_ROUTES,
   HTTP_ROUTES,
@@ -27,16 +28,11 @@ import {
   type Route,
 } from './shapes.ts';
 
-const TRAEFIK_CONTROLLER = 'traefik.io/gateway-controller';
-
 function grantsKey(namespace: string | undefined): string {
   return `reference-grants:${namespace}`;
 }
 
 function servicesNamedBy(object: KubeObject): Reference[] {
-  if (isKind(object, BACKEND_TLS_POLICIES)) {
-    return listOf((object as BackendTlsPolicy).spec?.targetRefs).filter(isServiceBackend);
-  }
   const { parentRefs, rules } = (object as Route).spec ?? {};
   const backends = listOf(rules).flatMap((rule) => [
     ...listOf(rule.backendRefs),
@@ -49,8 +45,10 @@ function links(object: KubeObject): Links {
   const { namespace: home = '' } = object.metadata;
   if (isKind(object, REFERENCE_GRANTS)) return { keys: [grantsKey(home)] };
   const services = servicesNamedBy(object).map(({ namespace = home, name = '' }) => ({ namespace, name }));
+  const { keys, neighbours } = listenerLinks(object as Route);
   return {
-    keys: services.map(({ namespace, name }) => serviceKey(namespace, name)),
+    keys: [...keys, ...services.map(({ namespace, name }) => serviceKey(namespace, name))],
+    neighbours,
     leadsTo: services.filter(({ namespace }) => namespace !== home).map(({ namespace }) => grantsKey(namespace)),
   };
 }
@@ -104,13 +102,6 @@ function isPermitted(route: Route, state: ServiceState): boolean {
 }
 
 function obstacleTo(route: Route, state: ServiceState): string | undefined {
-  const local = state.objects.filter(({ metadata }) => metadata.namespace === state.namespace);
-  const policy = local.find(
-    (object) => isKind(object, BACKEND_TLS_POLICIES) && servicesNamedBy(object).some(({ name }) => name === state.name),
-  );
-  if (policy) {
-    return `BackendTLSPolicy ${policy.metadata.name} names the Service, and would not apply to its per-version Services. Remove the policy, or split with another provider`;
-  }
   if (needsGrant(route, state) && !grantedTo(route, state).some(({ name }) => !name)) {
     return (
       unlistedCause(state, REFERENCE_GRANTS) ??
@@ -123,32 +114,6 @@ function obstacleTo(route: Route, state: ServiceState): string | undefined {
     : unlistedCause(state, BACKEND_TLS_POLICIES);
 }
 
-/** `ResolvedRefs` speaks of the backends, which we change, so it counts only for the present generation. */
-function rejectionOf({ status, metadata }: Route): string | undefined {
-  for (const { parentRef, conditions } of listOf(status?.parents)) {
-    const refusal = listOf(conditions).find(
-      ({ type, status, observedGeneration = metadata.generation }) =>
-        status === 'False' &&
-        (type === 'Accepted' || (type === 'ResolvedRefs' && observedGeneration === metadata.generation)),
-    );
-    if (refusal) {
-      const detail = refusal.message ? `: ${refusal.message}` : '';
-      return `rejected by ${parentRef?.kind ?? 'Gateway'} ${parentRef?.name} (${refusal.reason}${detail})`;
-    }
-  }
-  return undefined;
-}
-
-/** Traefik answers every request of a rule that has a RequestMirror with a 500, and reports nothing. */
-function mirrorObstacle(hasGateway: boolean, controllers: string[]): string | undefined {
-  if (controllers.includes(TRAEFIK_CONTROLLER)) {
-    return 'gateway-api cannot mirror on a route that Traefik serves: every request would get a 500. Use an IngressRoute';
-  }
-  return hasGateway && controllers.length === 0
-    ? 'gateway-api cannot mirror until a gateway has reported on the route, because some fail every request that has a mirror'
-    : undefined;
-}
-
 function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
   const route = object as Route;
   if (!isPermitted(route, state)) return { ...UNUSED, isForbidden: true };
@@ -157,30 +122,29 @@ function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): 
   if (!isUsed(usage) && !claims) return undefined;
   const parents = listOf(route.spec?.parentRefs);
   const hasGateway = !parents.every(isServiceParent);
-  const controllers = [...new Set(listOf(route.status?.parents).flatMap(({ controllerName }) => controllerName ?? []))];
-  return {
+  const controllers = controllersOf(route);
+  const policy = policyFor(route, state);
+  const found: Usage = {
     ...usage,
     callers: [...(hasGateway ? ['ingress' as const] : []), ...(parents.some(isServiceParent) ? ['mesh' as const] : [])],
     claims,
-    obstacle: obstacleTo(route, state),
+    obstacle: policy ? lostPolicyMessage(policy) : obstacleTo(route, state),
+    heldBy: policy?.kind,
+    acceptance: acceptanceOf(route),
     rejected: rejectionOf(route),
     controllers: controllers.length > 0 ? controllers : undefined,
-    unsupported: { mirror: mirrorObstacle(hasGateway, controllers) },
-    findings: usage.carries ? meshFindings(route) : [],
+    unsupported: { mirror: mirrorObstacle(route, state), rules: rulesObstacle(route, state) },
+    findings: usage.carries ? [...meshFindings(route), ...unseenPolicyFindings(state)] : [],
   };
-}
-
-/** The CRDs are also installed for gateways alone, so only a status shows that a mesh reads a Service's route. */
-function meshFindings({ kind, metadata, spec, status }: Route): Finding[] {
-  if (!listOf(spec?.parentRefs).some(isServiceParent) || listOf(status?.parents).length > 0) return [];
-  const message = `No mesh has reported on ${kind} ${metadata.name}. In-cluster callers follow it only if a mesh that implements Gateway API is running.`;
-  return [warning('MeshUnconfirmed', message)];
+  return withRivals(found, state, () => rivalsOf(route, state));
 }
 
 export const gatewayApi: Provider = {
   name: 'gateway-api',
   capabilities: {
     isMesh: true,
+    meshProtocols: 'http or grpc',
+    yieldsToMeshRoutes: true,
     admission: {
       stripsWeights: stripsWeights({
         rules: (object) => `${object}.?spec.?rules.orValue([])`,

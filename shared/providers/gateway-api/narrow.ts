@@ -1,4 +1,8 @@
 /** Adds our conditions to an HTTPRoute or GRPCRoute rule, with the API server's defaults spelled out. */
+import type { KubeObject } from '../../kube/objects.ts';
+import { isAllowed, remedyByAllowing } from './allowances.ts';
+import { EVERY_PATH, matchesOf, pathOf } from './matches.ts';
+import { mayBeat, rankingsOf } from './rankings.ts';
 import { anchored, headerConditions, isUnderPrefix, pathPrefixOf } from '../../model/rules.ts';
 import type { Condition, Match } from '../../model/split.ts';
 import { listOf, type Narrowed, type NarrowingContext, withField } from '../weighted-rules/dialect.ts';
@@ -6,12 +10,6 @@ import { bothOf, type Failure, isFailure, omissionAmong, textMatchOf, worstOf } 
 import { type Filter, GRPC_ROUTES, type NamedValue, type RouteMatch, type Rule } from './shapes.ts';
 
 type Path = NonNullable<RouteMatch['path']>;
-
-export const EVERY_PATH = { type: 'PathPrefix', value: '/' };
-
-export function matchesOf(rule: Rule): RouteMatch[] {
-  return listOf(rule.matches).length > 0 ? listOf(rule.matches) : [{}];
-}
 
 function withConditions(
   theirs: NamedValue[],
@@ -40,28 +38,37 @@ function withConditions(
   return worstOf(merged) ?? (merged as NamedValue[]);
 }
 
-/** Another rule takes every request under `prefix` away from one whose own prefix is only `shorter`. */
-function isTakenBySibling(prefix: string, shorter: string, siblings: Rule[]): boolean {
-  return siblings.flatMap(matchesOf).some(({ path, method, headers, queryParams }) => {
-    const { type, value } = { ...EVERY_PATH, ...path };
-    const isUnconditional = !method && !headers?.length && !queryParams?.length;
-    return isUnconditional && type === 'PathPrefix' && value.length > shorter.length && isUnderPrefix(prefix, value);
-  });
+/** Another rule wins every request under `prefix` from `entry`. */
+function isTaken(prefix: string, entry: RouteMatch, { route, siblings, rivals }: NarrowingContext<Rule>): boolean {
+  const everywhere = rivals.filter(({ isPartial, place }) => !isPartial && place !== undefined);
+  const others = [...siblings.map((rule) => ({ rule, lead: 0 })), ...everywhere];
+  // With every tie going against the other rule, since the places are not known yet.
+  const isBeatenBy = (match: RouteMatch, lead = 0): boolean =>
+    !rankingsOf(route).some((rank) =>
+      mayBeat(rank(entry, { place: 0, lead: siblings.length + 1 }), rank(match, { place: 1, lead })),
+    );
+  return others.some(({ rule, lead }) =>
+    matchesOf(rule).some((match) => {
+      const { type, value } = pathOf(match);
+      const isUnconditional = !match.method && !match.headers?.length && !match.queryParams?.length;
+      return isUnconditional && type === 'PathPrefix' && isUnderPrefix(prefix, value) && isBeatenBy(match, lead);
+    }),
+  );
 }
 
-function narrowPath(path: Path | undefined, prefix: string | undefined, siblings: Rule[]): Path | Failure {
-  const theirs = { ...EVERY_PATH, ...path };
+function narrowPath(entry: RouteMatch, prefix: string | undefined, context: NarrowingContext<Rule>): Path | Failure {
+  const theirs = { ...EVERY_PATH, ...entry.path };
   if (prefix === undefined) return theirs;
   if (theirs.type === 'RegularExpression') return 'inexpressible';
   if (isUnderPrefix(theirs.value, prefix)) return theirs;
   const isWithin = theirs.type === 'PathPrefix' && isUnderPrefix(prefix, theirs.value);
-  return isWithin && !isTakenBySibling(prefix, theirs.value, siblings) ? { ...EVERY_PATH, value: prefix } : 'never';
+  return isWithin && !isTaken(prefix, entry, context) ? { ...EVERY_PATH, value: prefix } : 'never';
 }
 
-function narrowHttp(entry: RouteMatch, match: Match, siblings: Rule[]): RouteMatch | Failure {
+function narrowHttp(entry: RouteMatch, match: Match, context: NarrowingContext<Rule>): RouteMatch | Failure {
   const { method = entry.method } = match;
   const fields = {
-    path: narrowPath(entry.path, pathPrefixOf(match), siblings),
+    path: narrowPath(entry, pathPrefixOf(match), context),
     method: entry.method !== undefined && entry.method !== method ? 'never' : method,
     headers: withConditions(listOf(entry.headers), headerConditions(match), (name) => name.toLowerCase()),
     queryParams: withConditions(listOf(entry.queryParams), match.query ?? [], (name) => name),
@@ -92,12 +99,19 @@ function withRewriteFor(filter: Filter, before: RouteMatch | undefined, after: R
   return { ...filter, urlRewrite: { ...filter.urlRewrite, path: { ...path, replacePrefixMatch } } };
 }
 
-export function narrowRule(rule: Rule, match: Match, { route, siblings }: NarrowingContext<Rule>): Narrowed<Rule> {
+/** A policy of any kind, such as a login, may be attached to a rule by its name. */
+function refusalByName({ name }: Rule, route: KubeObject): string | undefined {
+  if (name === undefined || isAllowed(route, 'named-rules')) return undefined;
+  return `it needs a copy of the rule named ${name}, which would escape any policy attached to that name. If there is none, ${remedyByAllowing('named-rules')}`;
+}
+
+export function narrowRule(rule: Rule, match: Match, context: NarrowingContext<Rule>): Narrowed<Rule> {
+  const { route } = context;
   const isGrpc = route.kind === GRPC_ROUTES.kind;
   if (isGrpc && pathPrefixOf(match) !== undefined)
     return { rules: [], omission: 'a GRPCRoute cannot match a path prefix' };
   const before = matchesOf(rule);
-  const results = before.map((entry) => (isGrpc ? narrowGrpc(entry, match) : narrowHttp(entry, match, siblings)));
+  const results = before.map((entry) => (isGrpc ? narrowGrpc(entry, match) : narrowHttp(entry, match, context)));
   const matches = results.filter((result): result is RouteMatch => !isFailure(result));
   // The API allows a prefix rewrite only on a rule with one match.
   const filters = listOf(rule.filters).map((filter) => withRewriteFor(filter, before[0], matches[0]));
@@ -107,5 +121,8 @@ export function narrowRule(rule: Rule, match: Match, { route, siblings }: Narrow
     listOf(backend.filters).some((filter) => withRewriteFor(filter, before[0], matches[0]) !== filter),
   );
   if (isRewrittenPerBackend) return { rules: [], omission: 'one of its backends rewrites the path prefix' };
-  return { rules: matches.length > 0 ? [added] : [], omission: omissionAmong(results) };
+  const omission = omissionAmong(results);
+  return matches.length > 0
+    ? { rules: [added], omission, refusal: refusalByName(rule, route) }
+    : { rules: [], omission };
 }

@@ -29,7 +29,7 @@ export interface NamedValue {
 
 export interface Filter {
   type?: string;
-  responseHeaderModifier?: { add?: NamedValue[] };
+  responseHeaderModifier?: { add?: NamedValue[]; set?: NamedValue[]; remove?: string[] };
   requestMirror?: { backendRef?: Reference };
   urlRewrite?: { path?: { type?: string; replacePrefixMatch?: string } };
 }
@@ -42,7 +42,7 @@ export interface BackendRef extends Reference {
 export interface RouteMatch {
   path?: { type?: string; value?: string };
   /** A name in an HTTPRoute, a service and method in a GRPCRoute. */
-  method?: unknown;
+  method?: string | { type?: string; service?: string; method?: string };
   headers?: NamedValue[];
   queryParams?: NamedValue[];
 }
@@ -65,10 +65,10 @@ export type Route = KubeObject<
   { parents?: ParentStatus[] }
 >;
 export type ReferenceGrant = KubeObject<{ from?: Reference[]; to?: Reference[] }>;
-export type BackendTlsPolicy = KubeObject<{ targetRefs?: Reference[] }>;
 
+/** Traefik and Linkerd take the group `core` for the empty one. */
 export function isServiceBackend({ group = '', kind = 'Service' }: Reference): boolean {
-  return group === '' && kind === 'Service';
+  return (group === '' || group === 'core') && kind === 'Service';
 }
 
 /** A parent's group defaults to Gateway API's own, so a Service parent must spell out the empty one. */

@@ -13,6 +13,7 @@ import { isUsed, usageOfRules } from '../weighted-rules/usage.ts';
 import { glooDialect } from './dialect.ts';
 import { generateTables, isDelegatedTo, ourTables } from './generate.ts';
 import {
+  namersKey,
   qualified,
   type Route,
   ROUTE_KINDS,
@@ -26,10 +27,6 @@ import { frontsOf, namedUpstream, obstacleTo, upstreams } from './upstreams.ts';
 
 /** Routes that delegate by selector. Only a table of ours needs to know of them. */
 const SELECTORS_KEY = 'gloo-selectors';
-
-function namersKey(kind: string, id: string): string {
-  return `gloo-${kind}:${id}`;
-}
 
 function links(object: KubeObject): Links {
   const { metadata } = object;

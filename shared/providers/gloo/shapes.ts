@@ -107,3 +107,8 @@ export function targetsOf(route: Route): Target[] {
 export function qualified({ name, namespace }: Reference, home?: string): string {
   return `${namespace || home}/${name}`;
 }
+
+/** The index key of the objects that name this one. */
+export function namersKey(kind: string, id: string): string {
+  return `gloo-${kind}:${id}`;
+}

@@ -48,7 +48,7 @@ export const istioDialect: Dialect<Rule, Destination> = {
   statedWeight: ({ weight }) => weight,
   withWeight: (destination, weight) => withField(destination, 'weight', weight),
 
-  narrow: (rule, match, { label }) => narrowRule(rule, match, label),
+  narrow: narrowRule,
 
   cookies: {
     add(destination, setCookie) {

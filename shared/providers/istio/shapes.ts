@@ -24,7 +24,10 @@ export interface Destination {
 
 export interface RequestMatch {
   uri?: TextMatch;
+  ignoreUriCase?: boolean;
   method?: TextMatch;
+  authority?: TextMatch;
+  scheme?: TextMatch;
   headers?: Record<string, TextMatch>;
   queryParams?: Record<string, TextMatch>;
   withoutHeaders?: Record<string, TextMatch>;
@@ -82,4 +85,28 @@ export function fullHost(name: string, namespace: string, { clusterDomain }: Set
 /** Only a host without a dot is expanded: Istio takes `shop.prod` literally, and finds no Service of that name. */
 export function resolveHost(host: string, object: KubeObject, settings: Settings): string {
   return host === '*' || host.includes('.') ? host : fullHost(host, object.metadata.namespace ?? '', settings);
+}
+
+export const MESH = 'mesh';
+/** In `exportTo`. */
+export const EVERYWHERE = '*';
+
+export function gatewaysOf({ spec, metadata }: VirtualService): string[] {
+  const named = spec?.gateways?.length ? spec.gateways : [MESH];
+  return named.map((name) => (name === MESH || name.includes('/') ? name : `${metadata.namespace}/${name}`));
+}
+
+export function isDelegate({ spec }: VirtualService): boolean {
+  return !spec?.hosts?.length;
+}
+
+export function entriesOf({ match }: Rule): RequestMatch[] {
+  return listOf(match).length > 0 ? listOf(match) : [{}];
+}
+
+/** A gateway tries such an entry after those of every other route for the host. */
+export function isCatchAll({ uri, method, authority, scheme, ...entry }: RequestMatch): boolean {
+  const maps = { ...entry.headers, ...entry.withoutHeaders, ...entry.queryParams };
+  const takesAnyPath = !uri || uri.prefix === '/' || uri.regex === '.*';
+  return takesAnyPath && !method && !authority && !scheme && Object.keys(maps).length === 0;
 }

@@ -4,8 +4,8 @@ import { type Backend, type Spec, serviceNameOf, type TrafficSplit } from './sha
 
 /** The whole spec is the only rule. Its weights must have been through `withWholeWeights`. */
 export const smiDialect: Dialect<Spec, Backend> = {
-  // In thousandths, as v1alpha1 is read, this still fits 32 bits.
-  limits: { weight: 1_000_000 },
+  // Linkerd takes none larger.
+  limits: { weight: 429_496 },
 
   sections: ({ spec }) => [{ name: 'spec', rules: isJsonObject(spec) ? [spec] : [], seesRequests: false }],
   withSection: (route, _name, [spec]): TrafficSplit => ({ ...route, spec }),

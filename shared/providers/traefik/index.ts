@@ -1,16 +1,21 @@
+import { withRivals } from '../weighted-rules/neighbours.ts';
+import { hostLinksOf, rivalsOf } from './rivals.ts';
 import { hash } from 'node:crypto';
 import { isKind, type KubeObject } from '../../kube/objects.ts';
+import { warning } from '../../model/findings.ts';
 import { SERVICE_LABEL } from '../../model/labels.ts';
 import {
   type Addressing,
   type Backend,
+  readRecord,
   type RouteRecord,
   type Routing,
-  readRecord,
   routingIn,
 } from '../../model/record.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import type { Weights } from '../../model/weights.ts';
+import type { Finding } from '../../model/split.ts';
+import { wantedIn } from '../../model/status-weights.ts';
+import { aboveZero, type Weights } from '../../model/weights.ts';
 import { type Links, serviceKey } from '../links.ts';
 import type { Provider, Usage } from '../provider.ts';
 import { versionServices } from '../version-services.ts';
@@ -45,8 +50,11 @@ function namersKey(name: string): string {
 function links(object: KubeObject): Links {
   const { namespace: home = '', name: own, labels } = object.metadata;
   const services = allMembersOf(object as Route).filter(isService);
+  const { keys = [], neighbours } = hostLinksOf(object as Route);
   return {
+    neighbours,
     keys: [
+      ...keys,
       ...services.map(({ namespace = home, name = '' }) => serviceKey(namespace, name)),
       ...traefikServicesNamedBy(object as Route).map(namersKey),
     ],
@@ -119,13 +127,30 @@ function inherited(route: Route, routing: Routing, state: ServiceState): { split
   };
 }
 
-function unsupportedOn(route: KubeObject): Usage['unsupported'] {
-  if (isKind(route, INGRESS_ROUTES)) return undefined;
+function unsupportedOn(route: Route, state: ServiceState): Usage['unsupported'] {
+  const cookie = state.spec.sticky?.cookie;
+  const clash = `the route uses the cookie ${cookie} to keep clients on a pod. Choose another with --cookie`;
+  const sticky = cookie !== undefined && podCookiesOf(route, state).includes(cookie) ? clash : undefined;
+  if (isKind(route, INGRESS_ROUTES)) return { sticky };
   if (isKind(route, TRAEFIK_SERVICES)) {
-    return { rules: 'traefik matches requests only in an IngressRoute. Name the plain Service in one' };
+    return { sticky, rules: 'traefik matches requests only in an IngressRoute. Name the plain Service in one' };
   }
   const connectionsOnly = `traefik cannot do this on an ${route.kind}`;
   return { rules: connectionsOnly, mirror: connectionsOnly, sticky: connectionsOnly };
+}
+
+/** A cookie that keeps a client on one pod is read only after the weights have chosen a version. */
+function affinityFindings(route: Route, state: ServiceState): Finding[] {
+  const isDivided =
+    aboveZero(wantedIn(state.split?.status) ?? []).length > 1 || aboveZero(state.spec.weights ?? []).length > 1;
+  if (state.spec.sticky || !isDivided || podCookiesOf(route, state).length === 0) return [];
+  const message = `${route.kind}/${route.metadata.name} keeps each client on one pod, which holds only within a version. Keep them on their versions too, with "kubectl trafficsplit sticky ${state.name}".`;
+  return [warning('AffinityLost', message)];
+}
+
+/** Traefik names a cookie itself where the route does not. */
+function podCookiesOf(route: Route, state: ServiceState): string[] {
+  return plainMembersOf(route, state).flatMap(({ sticky }) => (sticky?.cookie ? (sticky.cookie.name ?? '') : []));
 }
 
 function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): Usage | undefined {
@@ -139,16 +164,17 @@ function inspect(object: KubeObject, record: RouteRecord, state: ServiceState): 
     : undefined;
   const usage = { ...listed, splits: [...listed.splits, ...left.splits], bypass: unweighted ?? left.bypass };
   if (!isUsed(usage)) return undefined;
-  return {
+  const found: Usage = {
     ...usage,
     callers: ['ingress'],
     obstacle: plainMembersOf(route, state).some(({ nodePortLB }) => nodePortLB)
       ? 'it uses nodePortLB, and per-version Services have no node ports. Remove that setting'
       : undefined,
-    unsupported: unsupportedOn(route),
-    findings: unreferencedFindings(route, state),
+    unsupported: unsupportedOn(route, state),
+    findings: [...unreferencedFindings(route, state), ...affinityFindings(route, state)],
     metricNames: metricNames(route, routing),
   };
+  return withRivals(found, state, () => rivalsOf(route, state));
 }
 
 /** An IngressRoute's rule with one Service in it is measured under the route's name and a hash of its match. */

@@ -19,6 +19,10 @@ export function underPrefix(prefix: string): string {
 }
 
 function conditionText(kind: 'Header' | 'Query', { name, value = '', regex }: Condition): string {
+  // Go takes Host out of a request's headers, so only its own matchers see it.
+  if (kind === 'Header' && name === 'host') {
+    return regex === undefined ? matcher('Host', value) : matcher('HostRegexp', anchored(regex));
+  }
   return regex === undefined ? matcher(kind, name, value) : matcher(`${kind}Regexp`, name, anchored(regex));
 }
 
@@ -33,7 +37,7 @@ function matchText(match: Match): string {
   return conditions.join(' && ') || matcher('PathPrefix', '/');
 }
 
-function priorityOf({ priority, match = '' }: Rule): number {
+export function priorityOf({ priority, match = '' }: Rule): number {
   return priority || Buffer.byteLength(match);
 }
 
@@ -48,12 +52,24 @@ const rivalsOf = new WeakMap<Rule[], Rule[]>();
  * An added route ranks exactly one above the route that it is a copy of, so it stays below every route that outranks that one
  * by more. List order means nothing to Traefik, so whatever must win at that same priority is excluded in the text.
  */
-export function narrowRule(rule: Rule, match: Match, { siblings, outranking }: NarrowingContext<Rule>): Narrowed<Rule> {
+export function narrowRule(
+  rule: Rule,
+  match: Match,
+  { siblings, rivals: others, outranking }: NarrowingContext<Rule>,
+): Narrowed<Rule> {
   if (typeof rule.match !== 'string') return { rules: [] };
   // 0 would mean the length of the text.
   const priority = priorityOf(rule) + 1 || 1;
-  const rivals = rivalsOf.get(siblings) ?? between(siblings, priorityOf(rule), priority);
-  rivalsOf.set(siblings, rivals);
+  const near = rivalsOf.get(siblings) ?? between(siblings, priorityOf(rule), priority);
+  rivalsOf.set(siblings, near);
+  const rivals = [
+    ...near,
+    ...between(
+      others.map((other) => other.rule),
+      priorityOf(rule),
+      priority,
+    ),
+  ];
   if ([rule, ...rivals].some(({ syntax }) => syntax === 'v2')) {
     return { rules: [], omission: 'that route uses the v2 rule syntax. Write it in v3' };
   }

@@ -19,6 +19,7 @@ export interface Member {
   port?: number | string;
   weight?: number;
   nodePortLB?: boolean;
+  sticky?: { cookie?: { name?: string } };
 }
 
 /** One of an IngressRoute's `routes`, or a TraefikService's `weighted`. */

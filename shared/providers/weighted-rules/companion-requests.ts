@@ -23,7 +23,7 @@ export function companionRequests<Rule, D>(
     // Only a mirror takes a companion into a rule that we add, since that has a single version.
     const pinned = (routing.mirror ? (routing.rules ?? []) : []).filter(
       ({ name, match }) =>
-        dialect.narrow?.(rule, match, { route, siblings: [], label: name, outranking: [] }).rules.length,
+        dialect.narrow?.(rule, match, { route, siblings: [], rivals: [], label: name, outranking: [] }).rules.length,
     );
     return [undefined, ...new Set(pinned.map(({ version }) => version))].flatMap((only) => {
       const weights = only === undefined ? routing.weights : everythingTo(only, totalOf(routing.weights));

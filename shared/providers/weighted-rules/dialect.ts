@@ -3,7 +3,7 @@
  * any such route; a `Dialect` tells it how one API spells them. No method may mutate its arguments.
  */
 import type { KubeObject } from '../../kube/objects.ts';
-import type { Addressing, Relayed, Routing } from '../../model/record.ts';
+import type { Addressing, Relayed, Routing, Rival } from '../../model/record.ts';
 import type { Match } from '../../model/split.ts';
 import { RewriteError } from '../provider.ts';
 
@@ -27,12 +27,15 @@ export interface Narrowed<Rule> {
   rules: Rule[];
   /** Why some requests that satisfy both cannot be matched. */
   omission?: string;
+  /** Why a copy would do harm. The Split's rule, or its stickiness, is then left out of the whole route. */
+  refusal?: string;
 }
 
 export interface NarrowingContext<Rule> {
   route: KubeObject;
   /** The user's other rules in the section. */
   siblings: Rule[];
+  rivals: Rival<Rule>[];
   /** For APIs that name rules. */
   label: string;
   /** Our matches that must win over this one, for APIs in which a place in the list does not see to that. */
@@ -54,20 +57,40 @@ export interface CompanionRequest<Destination> {
   mirror?: Destination;
 }
 
-/** A rule and its place in the list. */
+/** A rule, and what breaks a tie with another. */
 export interface Placed<Rule> {
   rule: Rule;
+  /** The lower wins. */
   place: number;
+  /** What Traefik adds to its priority instead: the number of rules from it to the end of the list. */
+  lead: number;
+}
+
+/** A rule as it is written, and the user's rule that it is, or is a copy of. */
+export interface Written<Rule> extends Placed<Rule> {
+  origin: Placed<Rule>;
+  /** The same for the copies that ask for the same match of ours. */
+  copiedFor?: string;
+}
+
+/** For APIs in which more conditions win over an earlier place in the list. */
+export interface Precedence<Rule> {
+  /** Some request that both match goes to `one`. */
+  outranks(route: KubeObject, one: Placed<Rule>, other: Placed<Rule>): boolean;
+  /** `added`, a narrowed copy of `owner`, would take requests that `rival` wins from `owner`. */
+  overtakes(route: KubeObject, added: Placed<Rule>, owner: Placed<Rule>, rival: Placed<Rule>): boolean;
+  /** A rule that takes requests which went elsewhere before, and the other route that had them, if it is another. */
+  captureIn(
+    route: KubeObject,
+    list: Written<Rule>[],
+    rivals: Rival<Rule>[],
+  ): { by: Written<Rule>; from?: string } | undefined;
 }
 
 export interface Dialect<Rule, Destination> {
   /** The most that the API takes: one weight, the destinations of a rule, the rules of a section, their matches. */
   limits: { weight: number; destinations?: number; rules?: number; matches?: number };
-  /**
-   * For APIs in which more conditions win over an earlier place in the list: `added`, a narrowed copy of `owner`, would
-   * take requests that `rival` wins from `owner`.
-   */
-  overtakes?(added: Placed<Rule>, owner: Placed<Rule>, rival: Placed<Rule>): boolean;
+  precedence?: Precedence<Rule>;
 
   sections(route: KubeObject): Section<Rule>[];
   withSection(route: KubeObject, name: string, rules: Rule[]): KubeObject;
@@ -90,6 +113,8 @@ export interface Dialect<Rule, Destination> {
   /** Copies of the rule, with all its settings, that take only those of its requests that also satisfy `match`. */
   narrow?(rule: Rule, match: Match, context: NarrowingContext<Rule>): Narrowed<Rule>;
   cookies?: {
+    /** Why the rule's answers cannot carry a cookie of ours. */
+    obstacle?(rule: Rule): string | undefined;
     add(destination: Destination, setCookie: string): Destination;
     remove(destination: Destination, setCookies: string[]): Destination;
   };

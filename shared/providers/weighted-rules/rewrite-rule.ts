@@ -6,20 +6,22 @@
  *                      /api, x-qa: 1 -> web-v2
  *     /api -> web      /api -> web-v1 80, web-v2 20
  */
+import type { Match } from '../../model/split.ts';
+import { Refusal } from './refusals.ts';
 import { canonicalJson, fingerprint, orNothing } from '../../model/json.ts';
 import { type Routing, type Slot, serviceIdOf } from '../../model/record.ts';
 import { stickyCookie } from '../../model/sticky.ts';
 import { everythingTo, totalOf } from '../../model/weights.ts';
 import type { Feature, Rewritten } from '../provider.ts';
 import { throughCompanion } from './companions.ts';
-import type { Section } from './dialect.ts';
+import type { Section, Narrowed, NarrowingContext } from './dialect.ts';
 import { spend } from './effort.ts';
 import { type Entry, entriesOf, type Group, groupsOf, type RouteJob, versionOf } from './entries.ts';
 import { type Division, destinationFor, divide, expand, handBack } from './expand.ts';
-import type { Addition } from './precedence.ts';
+import { type Addition, rivalsIn } from './precedence.ts';
 import { type UserRule, versionMark } from './recover.ts';
 import { bytesOf, ROUTE_BYTES, TooLarge } from './size-limits.ts';
-import type { VersionMatch } from './version-matches.ts';
+import { anyCookieOf, STICKY, type VersionMatch } from './version-matches.ts';
 
 /** What a rewrite gathers as it goes. */
 export interface RewriteLog {
@@ -101,6 +103,29 @@ function grow(log: RewriteLog, rules: unknown[]): void {
   if (log.addedBytes > ROUTE_BYTES) throw new TooLarge();
 }
 
+function narrowedOrRefused<Rule, D>(
+  { dialect }: SectionRewrite<Rule, D>,
+  rule: Rule,
+  { match, part, reinforces, routing }: VersionMatch & { routing: Routing },
+  context: NarrowingContext<Rule>,
+): Narrowed<Rule> {
+  const narrow = (wanted: Match): Narrowed<Rule> => dialect.narrow?.(rule, wanted, context) ?? { rules: [] };
+  if (reinforces && routing.sticky) {
+    const [[plain], [held]] = [narrow(reinforces).rules, narrow(anyCookieOf(routing.sticky)).rules];
+    const [below, above] = [
+      { place: 1, lead: 0 },
+      { place: 0, lead: 1 },
+    ];
+    const isBeaten =
+      plain && held && dialect.precedence?.outranks(context.route, { rule: held, ...below }, { rule: plain, ...above });
+    if (!isBeaten) return { rules: [] };
+  }
+  const narrowed = narrow(match);
+  const refusal = narrowed.refusal ?? (part === STICKY ? dialect.cookies?.obstacle?.(rule) : undefined);
+  if (refusal) throw new Refusal({ routing, part }, refusal);
+  return narrowed;
+}
+
 /** The rules to put above `rule`, which already has its mirrors, so that matching requests reach one version. */
 function addedRules<Rule, D>(
   work: SectionRewrite<Rule, D>,
@@ -120,11 +145,18 @@ function addedRules<Rule, D>(
   const isSiblings = (text: string): boolean => (work.usersMatches.get(text) ?? 0) > Number(text === ownMatch);
   const alternatives = [dialect.matchOf(rule)].flat().length || 1;
   spend(siblings.length);
-  return versionMatches.flatMap(({ label, version, match, family = match, routing }, index) => {
+  return versionMatches.flatMap((wanted, index) => {
+    const { label, part, version, match, family = match, routing } = wanted;
     const outranking = versionMatches.slice(0, index).map((earlier) => earlier.match);
     const conditions = 2 + Object.values(match).flat().length;
     spend(index + ownMatch.length + STEPS_PER_CONDITION * alternatives * conditions);
-    const narrowed = dialect.narrow?.(rule, match, { route, siblings, label, outranking }) ?? { rules: [] };
+    const narrowed = narrowedOrRefused(work, rule, wanted, {
+      route,
+      siblings,
+      rivals: rivalsIn(routing),
+      label,
+      outranking,
+    });
     const omit = (why: string): void =>
       void log.omissions.push({
         service: serviceIdOf(routing),
@@ -135,10 +167,10 @@ function addedRules<Rule, D>(
     if (fresh.length < narrowed.rules.length) omit('the route has a rule of its own for the same requests');
     if (fresh.length === 0) return [];
     const { list } = expand(work, entries, divisionsOf(work, groups, { routing, version }));
-    for (const added of routing.leave ? [] : fresh) {
-      work.additions.push({ added: { rule: added, place }, owner: { rule, place }, routing, label, match: family });
-    }
     const copies = fresh.map((added) => dialect.withDestinations(added, list));
+    for (const copy of routing.leave ? [] : copies) {
+      work.additions.push({ rule: copy, origin: place, routing, part, label, match: family });
+    }
     grow(log, copies);
     return copies;
   });

@@ -1,4 +1,5 @@
 /** `Provider.rewrite` for any dialect: recover the user's rules, then apply the record to them afresh. */
+import { type Part, withoutHarm } from './refusals.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { canonicalJson, orNothing, uniqueBy } from '../../model/json.ts';
 import { type RouteRecord, type Routing, serviceIdOf } from '../../model/record.ts';
@@ -7,11 +8,11 @@ import { addedRuleMark } from './added.ts';
 import type { Dialect, Section } from './dialect.ts';
 import { entriesOf, groupsOf, type RouteJob } from './entries.ts';
 import { asMuchAsFits } from './fallbacks.ts';
-import { repeatedRivals } from './precedence.ts';
+import { repeatedRivals, requireNoCapture } from './precedence.ts';
 import { recover, type UserRule } from './recover.ts';
 import { type RewriteLog, rewriteRule, routingsOf, type SectionRewrite } from './rewrite-rule.ts';
 import { NoRoom } from './size-limits.ts';
-import { type VersionMatch, versionMatchesOf } from './version-matches.ts';
+import { STICKY, type VersionMatch, versionMatchesOf } from './version-matches.ts';
 
 function guardedNames(routings: Routing[]): string {
   const names = routings.flatMap(({ service, plain = [], backends, aliases = [], relays = [] }) => [
@@ -35,32 +36,34 @@ function rewriteSection<Rule, D>(work: SectionRewrite<Rule, D>): Rule[] {
   const users = section.rules.map(({ rule, claimed }, place) => ({
     rule: blocks[place]?.at(-1) ?? rule,
     place,
+    lead: section.rules.length - place,
     routings: routingsOf(groupsOf(entriesOf(work, dialect.destinationsOf(rule)), work.routings, claimed)),
   }));
-  const { rules: repeated, unresolved } = repeatedRivals(work, users, work.additions);
+  const repeats = repeatedRivals(work, users, work.additions);
+  const repeated = repeats.map(({ rule }) => rule);
   log.added.push(...[...work.copies, ...repeated].map((rule) => addedRuleMark(dialect, section.name, rule)));
-  for (const { routing, label } of unresolved) {
-    const message = `${label} also takes requests from another rule, whose pattern cannot be combined with it`;
-    log.omissions.push({ service: serviceIdOf(routing), message });
-  }
   const rules = [...repeated, ...blocks.flat()];
   if (rules.length > section.rules.length) {
     requireWithin('rules', rules.length, dialect.limits.rules);
     requireWithin('matches', rules.flatMap((rule) => dialect.matchOf(rule)).length, dialect.limits.matches);
   }
+  requireNoCapture(work, users, [...repeats, ...work.additions], rules);
   return rules;
 }
 
 function versionMatchesIn<Rule, D>(
   job: RouteJob<Rule, D>,
   without: Feature[],
+  refused: Part[],
   log: RewriteLog,
 ): Map<Routing, VersionMatch[]> {
   const lacking = Object.fromEntries(without.map((feature) => [feature, undefined]));
   return new Map(
     job.routings.map((routing) => {
       const omit = (message: string): void => void log.omissions.push({ service: serviceIdOf(routing), message });
-      return [routing, versionMatchesOf({ ...routing, ...lacking }, job.dialect, omit)];
+      const isRefused = (part: string): boolean => refused.some((one) => one.routing === routing && one.part === part);
+      const wanted = { ...routing, ...(isRefused(STICKY) && { sticky: undefined }), ...lacking };
+      return [routing, versionMatchesOf(wanted, job.dialect, omit).filter(({ part }) => !isRefused(part))];
     }),
   );
 }
@@ -78,10 +81,11 @@ function rewriteWithout<Rule, D>(
   sections: Section<UserRule<Rule>>[],
   record: RouteRecord,
   without: Feature[],
+  refused: Part[],
 ): Rewritten {
   const services = record.services.filter(({ leave }) => !leave).map(({ takeOver: _order, ...routing }) => routing);
   const log: RewriteLog = { slots: [], pins: [], added: [], overridden: new Set(), omissions: [], addedBytes: 0 };
-  const versionMatches = versionMatchesIn(job, without, log);
+  const versionMatches = versionMatchesIn(job, without, refused, log);
   let { route } = job;
   for (const section of sections) {
     const usersMatches = matchesIn(job.dialect, section);
@@ -114,5 +118,7 @@ export function rewriteWeightedRules<Rule, D>(
   const job = { dialect, route, routings: record.services };
   const sections = recover(job, record.edits);
   const hasCompanions = dialect.companions !== undefined;
-  return asMuchAsFits({ route, record, hasCompanions }, (without) => rewriteWithout(job, sections, record, without));
+  return asMuchAsFits({ route, record, hasCompanions }, (without) =>
+    withoutHarm((refused) => rewriteWithout(job, sections, record, without, refused)),
+  );
 }

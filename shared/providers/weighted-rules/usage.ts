@@ -1,13 +1,13 @@
 import type { KubeObject } from '../../kube/objects.ts';
 import { type RouteRecord, type Routing, routingIn } from '../../model/record.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
-import { compareVersions } from '../../model/weights.ts';
+import { aboveZero, compareVersions } from '../../model/weights.ts';
 import type { Usage } from '../provider.ts';
 import type { Dialect } from './dialect.ts';
 import { type Entry, entriesOf, groupsOf, ratiosOf, reaching, versionOf } from './entries.ts';
 import { recover } from './recover.ts';
 
-export type RuleUsage = Pick<Usage, 'carries' | 'splits' | 'pins' | 'bypass'>;
+export type RuleUsage = Pick<Usage, 'carries' | 'splits' | 'pins' | 'bypass' | 'edited'>;
 
 function bypassAmong(entries: Entry<unknown>[], routing: Routing): string | undefined {
   const reach = reaching(entries, routing, 'mixture').findLast(({ weight }) => weight !== 0)?.reach;
@@ -28,9 +28,11 @@ export function usageOfRules<Rule, D>(
   if (!routing) return usage;
   const job = { dialect, route, routings: record.services };
   const pins = new Set<string>();
-  for (const { rule, claimed } of recover(job, record.edits).flatMap(({ rules }) => rules)) {
+  for (const { rule, stored, claimed, overridden } of recover(job, record.edits).flatMap(({ rules }) => rules)) {
     const entries = entriesOf(job, dialect.destinationsOf(rule));
     const groups = groupsOf(entries, [routing], claimed);
+    if (overridden.includes(routing))
+      usage.edited = aboveZero(ratiosOf(reaching(entriesOf(job, dialect.destinationsOf(stored)), routing, 'version')));
     usage.carries ||= groups.length > 0;
     const split = groups.find(({ isPlain }) => !isPlain);
     if (split) usage.splits.push(ratiosOf(split.members));

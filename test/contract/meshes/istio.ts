@@ -38,20 +38,41 @@ function serviceAt(host: string): { name: string; namespace: string } | undefine
   return name && namespace ? { name, namespace } : undefined;
 }
 
+/** The mesh's default for a kind, from the ConfigMap if that is among the objects. */
+function exportOf(objects: Json[], { kind, spec }: Json): string[] {
+  const settings = JSON.parse(find(objects, 'ConfigMap', 'istio-system', 'istio')?.data.mesh ?? '{}');
+  return spec.exportTo ?? settings[`default${kind}ExportTo`] ?? ['*'];
+}
+
+function isVisible(objects: Json[], object: Json, from: string): boolean {
+  return exportOf(objects, object).some((to) => to === '*' || (to === '.' ? object.metadata.namespace : to) === from);
+}
+
+/** A rule joins each earlier one whose `exportTo` it equals or includes. Of what is left apart, the last counts. */
+function lastGroup(rules: Json[]): Json[] {
+  const groups: Json[][] = [];
+  for (const rule of rules) {
+    const own: string[] = rule.spec.exportTo ?? [];
+    const joined = groups.filter(([first]) => {
+      const theirs: string[] = first?.spec.exportTo ?? [];
+      return theirs.length === 0 ? own.length === 0 : theirs.every((to) => own.includes(to));
+    });
+    for (const group of joined) group.push(rule);
+    if (joined.length === 0) groups.push([rule]);
+  }
+  return groups.at(-1) ?? [];
+}
+
 /** The one rule, merged, that callers in `from` get for a full host name. */
 export function destinationRuleFor(objects: Json[], host: string, from: string): Json | undefined {
   for (const namespace of [from, serviceAt(host)?.namespace, 'istio-system']) {
     const hostOf = (rule: Json): string => qualified(rule.spec.host, rule.metadata.namespace);
-    const isVisible = ({ spec: { exportTo = ['*'] } }: Json): boolean =>
-      exportTo.some((to: string) => to === '*' || (to === '.' ? namespace : to) === from);
-    const [first, ...others] = rulesIn(objects)
+    const rules = rulesIn(objects)
       .filter((rule) => rule.metadata.namespace === namespace && !rule.spec.workloadSelector)
-      .filter((rule) => isVisible(rule) && takes(hostOf(rule), host))
+      .filter((rule) => isVisible(objects, rule, from) && takes(hostOf(rule), host))
       .sort((a, b) => hostOf(b).replace('*', '').length - hostOf(a).replace('*', '').length);
-    if (!first) continue;
-    const merged = [first, ...others].filter(
-      (rule) => hostOf(rule) === hostOf(first) && String(rule.spec.exportTo) === String(first.spec.exportTo),
-    );
+    const merged = lastGroup(rules.filter((rule) => hostOf(rule) === hostOf(rules[0] ?? rule)));
+    if (merged.length === 0) continue;
     return {
       subsets: merged.flatMap(({ spec }) => spec.subsets ?? []),
       trafficPolicy: merged.find(({ spec }) => spec.trafficPolicy)?.spec.trafficPolicy,
@@ -86,16 +107,25 @@ function accepts(matcher: Json | undefined, value: string | undefined): boolean 
   return !('regex' in matcher) || covers(matcher.regex, value);
 }
 
-function acceptsRequestLine(entry: Json, { path = '/', method = 'GET' }: Request): boolean {
-  return accepts(entry.uri, path) && accepts(entry.method, method);
+function acceptsRequestLine(
+  { uri, ignoreUriCase, method }: Json,
+  { path = '/', method: given = 'GET' }: Request,
+): boolean {
+  const folded = ignoreUriCase && uri && !uri.regex && JSON.parse(JSON.stringify(uri).toLowerCase());
+  return (folded ? accepts(folded, path.toLowerCase()) : accepts(uri, path)) && accepts(method, given);
+}
+
+function envoyHeader(request: Request, name: string): string | undefined {
+  const query = String(new URLSearchParams(request.query));
+  return name === ':path' ? `${request.path ?? '/'}${query && `?${query}`}` : headerOf(request, name);
 }
 
 function holds(entry: Json, request: Request): boolean {
   const all = (field: string): [string, Json][] => Object.entries(entry[field] ?? {});
   return (
     acceptsRequestLine(entry, request) &&
-    all('headers').every(([name, matcher]) => accepts(matcher, headerOf(request, name))) &&
-    all('withoutHeaders').every(([name, matcher]) => !accepts(matcher, headerOf(request, name))) &&
+    all('headers').every(([name, matcher]) => accepts(matcher, envoyHeader(request, name))) &&
+    all('withoutHeaders').every(([name, matcher]) => !accepts(matcher, envoyHeader(request, name))) &&
     all('queryParams').every(([name, matcher]) => accepts(matcher, queryOf(request, name))) &&
     (entry.port === undefined || entry.port === portOf(request)) &&
     (entry.sourceNamespace === undefined || entry.sourceNamespace === callerOf(request)) &&
@@ -108,15 +138,48 @@ const serves = (gateways: string[], { caller }: Request): boolean =>
 
 type Hit = { route: Json; rule: Json; entry: Json };
 
-function hitsIn(objects: Json[], route: Json, section: string, request: Request): Hit[] {
-  return (route.spec[section] ?? []).flatMap((rule: Json) => {
-    const entry = (rule.match?.length ? rule.match : [{}]).find((one: Json) => holds(one, request));
-    if (!entry) return [];
-    if (!rule.delegate) return [{ route, rule, entry }];
-    const { name, namespace = route.metadata.namespace } = rule.delegate;
-    const delegate = find(routesIn(objects), 'VirtualService', namespace, name);
-    return delegate ? hitsIn(objects, delegate, section, request) : [];
+const entriesIn = (rule: Json): Json[] => (rule.match?.length ? rule.match : [{}]);
+
+function liesWithin(leaf?: Json, root?: Json): boolean {
+  if (!leaf || !root) return true;
+  if (leaf.regex || root.regex) return false;
+  return root.prefix ? (leaf.prefix ?? leaf.exact).startsWith(root.prefix) : leaf.exact === root.exact;
+}
+
+function mergedEntry(root: Json, leaf: Json): Json[] {
+  const maps = ['headers', 'withoutHeaders', 'queryParams'];
+  const fits =
+    ['uri', 'method'].every((field) => liesWithin(leaf[field], root[field])) &&
+    maps.every((map) => Object.keys(leaf[map] ?? {}).every((name) => liesWithin(leaf[map][name], root[map]?.[name]))) &&
+    !leaf.ignoreUriCase === !root.ignoreUriCase;
+  const joined = maps.map((map) => [map, { ...root[map], ...leaf[map] }]);
+  return fits ? [{ ...root, ...leaf, ...Object.fromEntries(joined) }] : [];
+}
+
+/** A delegate's rule inherits from its root's, and is dropped if any of its matches does not lie within that one's. */
+function delegated({ delegate: _delegate, ...root }: Json, leaf: Json): Json[] {
+  if (!root.match || !leaf.match) return [{ ...root, ...leaf }];
+  const merged = leaf.match.map((entry: Json) => root.match.flatMap((outer: Json) => mergedEntry(outer, entry)));
+  return merged.every((entries: Json[]) => entries.length > 0) ? [{ ...root, ...leaf, match: merged.flat() }] : [];
+}
+
+function isCatchAll({ uri, method, headers, withoutHeaders, queryParams }: Json): boolean {
+  const conditions = Object.keys({ ...headers, ...withoutHeaders, ...queryParams });
+  return (!uri || uri.prefix === '/' || uri.regex === '.*') && !method && conditions.length === 0;
+}
+
+function hitsIn(objects: Json[], root: Json, section: string, request: Request): Hit[] {
+  const rules = (root.spec[section] ?? []).flatMap((rule: Json) => {
+    if (!rule.delegate) return { route: root, rule };
+    const { name, namespace = root.metadata.namespace } = rule.delegate;
+    const route = find(routesIn(objects), 'VirtualService', namespace, name);
+    return (route?.spec.http ?? [])
+      .flatMap((leaf: Json) => delegated(rule, leaf))
+      .map((one: Json) => ({ route, rule: one }));
   });
+  return rules.flatMap((one: Hit) =>
+    entriesIn(one.rule).flatMap((entry) => (holds(entry, request) ? { ...one, entry } : [])),
+  );
 }
 
 function mirrorsOf(rule: Json): Json[] {
@@ -133,7 +196,10 @@ function matcherFaults(route: Json, entry: Json): string[] {
   const patterns = matchers.flatMap((matcher) => matcher?.regex ?? []);
   return unless(
     route,
-    [Object.keys(entry.headers ?? {}).every((name) => /^[-!#$%&'*+.^_`|~0-9a-z]+$/.test(name)), 'bad header name'],
+    [
+      Object.keys(entry.headers ?? {}).every((name) => /^([-!#$%&'*+.^_`|~0-9a-z]+|:path)$/.test(name)),
+      'bad header name',
+    ],
     [matchers.every((matcher) => matcher?.prefix !== '' && matcher?.regex !== ''), 'empty prefix or regex'],
     [patterns.every((pattern) => isRe2(pattern) && Buffer.byteLength(pattern) <= 1024), 'bad regex'],
   );
@@ -192,19 +258,17 @@ export const istio: Mesh = {
     const { caller, protocol = 'http', path = '/' } = request;
     const host = caller === 'mesh' ? qualified(request.host, request.namespace) : request.host;
     const routes = routesIn(objects).filter(
-      ({ spec, metadata }) =>
-        serves(spec.gateways ?? ['mesh'], request) &&
-        (spec.exportTo ?? ['*']).some((to: string) =>
-          ['*', request.from ?? request.namespace].includes(to === '.' ? metadata.namespace : to),
-        ) &&
-        spec.hosts?.some((name: string) => takes(qualified(name, metadata.namespace), host)),
+      (route) =>
+        serves(route.spec.gateways ?? ['mesh'], request) &&
+        isVisible(objects, route, callerOf(request)) &&
+        route.spec.hosts?.some((name: string) => takes(qualified(name, route.metadata.namespace), host)),
     );
     // Sidecars use the oldest alone. A gateway joins them, and moves the catch-all rules to the end.
     const section = protocol === 'grpc' ? 'http' : protocol;
     const used = routes.slice(0, caller === 'mesh' ? 1 : undefined).filter(({ spec }) => spec[section]);
     if (used.length === 0) return unrouted(objects, request);
     const hits = used.flatMap((route) => hitsIn(objects, route, section, request).slice(0, 1));
-    const hit = hits.find(({ rule }) => rule.match) ?? hits[0];
+    const hit = hits.find(({ entry }) => !isCatchAll(entry)) ?? hits[0];
     if (!hit) return section === 'http' ? only('404') : unrouted(objects, request);
     const { rule, route } = hit;
     if (!rule.route) return only('redirect');

@@ -30,7 +30,7 @@ test('get says that no mesh carries the split, and a change at the gateway does 
 
   await ns.delete('HTTPRoute', 'web');
   await eventually(async () => (await ns.get('Split', 'web')).status.routes.length === 1);
-  expect((await ns.plugin('set web v2=30').ok()).stderr).toContain('No mesh has reported');
+  expect(await ns.plugin('set web v2=30')).toMatchObject(refused(expect, 1, /No mesh has reported/));
 });
 
 test('get --watch prints a plain line for each change in a pipe', async ({ ns, expect }) => {

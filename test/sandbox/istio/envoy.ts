@@ -47,6 +47,9 @@ function bootstrap({ role, name, namespace, address, labels }: Workload, adminPo
       },
     },
     admin: { address: loopback(adminPort) },
+    layered_runtime: {
+      layers: [{ name: 'as Istio has it', static_layer: { 're2.max_program_size.error_level': 32_768 } }],
+    },
     static_resources: { clusters: [istiod] },
     dynamic_resources: {
       ads_config: { api_type: 'DELTA_GRPC', grpc_services: [{ envoy_grpc: { cluster_name: istiod.name } }] },

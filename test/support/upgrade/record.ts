@@ -140,6 +140,47 @@ const scenarios: Record<string, Scenario> = {
   },
 };
 
+const EDGE = 'gateway/sandbox';
+const atEdge = (name: string): Json => virtualService(name, { hosts: [name, hostOf(name)], gateways: ['mesh', EDGE] });
+const limiting = (name: string): Json =>
+  object('DestinationRule', name, { host: name, trafficPolicy: { connectionPool: { tcp: { maxConnections: 50 } } } });
+
+const capturing =
+  (objectsOf: (name: string) => Json[], neighbour: (name: string) => Json): Scenario =>
+  async (ns, name) => {
+    await shifted(objectsOf)(ns, name);
+    await ns.apply(service('other'), deployment('other'), neighbour(name));
+    await commands(ns, `sticky ${name} --cookie side`);
+  };
+
+/** What the release got wrong, for a mesh whose DestinationRules are private by default. */
+const faults: Record<string, Scenario> = {
+  hidden: shifted((name) => [atEdge(name)]),
+  'hidden-older-rule': shifted((name) => [limiting(name), atEdge(name)]),
+  async 'hidden-newer-rule'(ns, name) {
+    await shifted(() => [atEdge(name)])(ns, name);
+    await ns.apply(limiting(name));
+  },
+  'istio-captures': capturing(
+    (name) => [object('DestinationRule', name, { host: name, exportTo: ['*'] }), atEdge(name)],
+    (name) =>
+      virtualService(`${name}-too`, {
+        hosts: [hostOf(name)],
+        gateways: [EDGE],
+        http: [{ match: [{ uri: { prefix: '/api' } }], route: [{ destination: { host: 'other' } }] }],
+      }),
+  ),
+  'gateway-captures': capturing(
+    (name) => [split(name, { v1: 100 }, { providers: ['traefik'] }), httpRoute(name, hostOf(name))],
+    (name) =>
+      httpRoute(`${name}-too`, hostOf(name), {
+        rules: [
+          { matches: [{ queryParams: [{ name: 'app', value: 'other' }] }], backendRefs: [{ name: 'other', port: 80 }] },
+        ],
+      }),
+  ),
+};
+
 /** Without what belongs to the cluster that it came from, or only takes room. */
 function portable({
   metadata: { resourceVersion: _version, managedFields, ...metadata },
@@ -155,7 +196,9 @@ export async function main([file]: string[]): Promise<number> {
   const sandbox = await startSandbox({ progress: console.error });
   await sandbox.product.reset();
   const ns = await TestNamespace.create(sandbox, NAMESPACE);
-  await Promise.all(Object.entries(scenarios).map(([name, scenario]) => scenario(ns, name)));
+  await Promise.all(
+    Object.entries(file.endsWith('-faults.jsonl') ? faults : scenarios).map(([name, scenario]) => scenario(ns, name)),
+  );
   // Until the last backend has drained.
   await eventually(async () => (await ns.writes({ since: Date.now() - 8000 })).length === 0);
   await sandbox.product.stop();

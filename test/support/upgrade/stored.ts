@@ -1,6 +1,7 @@
 /** Puts what a release stored into a sandbox, as if that release had run there. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { inOwnNetwork } from '../../sandbox/istio/network.ts';
 import { type Json, pluralOf } from '../../sandbox/kinds.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 
@@ -32,7 +33,7 @@ function keyOf({ apiVersion, kind, metadata }: Json): string {
 }
 
 function withClusterIp(service: Json, index: number): Json {
-  const clusterIP = `127.255.${254 - Math.floor(index / 250)}.${(index % 250) + 1}`;
+  const clusterIP = `${inOwnNetwork ? '198.19' : '127.255'}.${254 - Math.floor(index / 250)}.${(index % 250) + 1}`;
   return { ...service, spec: { ...service.spec, clusterIP, clusterIPs: [clusterIP] } };
 }
 

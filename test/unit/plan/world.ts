@@ -2,6 +2,7 @@
  * A cluster in memory, with a clock of its own. The product's `reconcile` writes to it as to an API server, through the
  * product's route admission. Whatever is stored is frozen, so code that mutates its input throws.
  */
+import { meshSetupIn } from '../../../shared/model/mesh-setup.ts';
 import { ApiError } from '../../../shared/kube/api.ts';
 import type { KubeObject, Resource } from '../../../shared/kube/objects.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../../../shared/model/settings.ts';
@@ -14,7 +15,7 @@ import { withDefaults } from '../../contract/meshes/gateway-api.ts';
 import { type Answer, problemsOf, type Request } from '../../contract/meshes/mesh.ts';
 import { type Outline, type Row, requestTo } from '../../contract/rows.ts';
 import { type Json, pluralOf } from '../../sandbox/kinds.ts';
-import { type DeploymentOptions, deployment, service, split } from '../../support/builders.ts';
+import { acceptedBy, type DeploymentOptions, deployment, service, split } from '../../support/builders.ts';
 import { type Attempt, keyOf, memoryApi, merged } from './memory-api.ts';
 
 export const SITE = { namespace: 'prod', host: 'shop.test' };
@@ -57,6 +58,8 @@ export class World {
   afterWrite: (stored: Stored) => void = () => {};
   /** False stands for --direct with no server. */
   hasAdmission = true;
+  /** The controller that accepts every HTTPRoute and GRPCRoute that has no status. */
+  controller: string | undefined = 'istio.io/mesh-controller';
   readonly row: Row;
   readonly settings: Settings;
   readonly resources: Resource[];
@@ -186,6 +189,7 @@ export class World {
   source(name = 'shop'): MemorySource {
     const source = MemorySource.of({ namespace: SITE.namespace, name }, [], this.resources, this.settings);
     source.index.catalog = BUNDLED;
+    source.index.mesh = meshSetupIn(this.objects as KubeObject[], this.settings);
     for (const object of this.objects) source.remember(object as KubeObject);
     return source;
   }
@@ -250,9 +254,17 @@ export class World {
     const metadata = { ...object.metadata, uid, creationTimestamp, generation: generation + Number(isChanged) };
     for (const map of ['labels', 'annotations'])
       if (Object.keys(metadata[map] ?? {}).length === 0) delete metadata[map];
-    return this.#commit(frozen({ ...object, metadata: { ...metadata, resourceVersion: String(revision) } }), {
-      isOurs,
-    });
+    return this.#commit(
+      frozen({ ...this.#reported(object), metadata: { ...metadata, resourceVersion: String(revision) } }),
+      {
+        isOurs,
+      },
+    );
+  }
+
+  #reported(object: Json): Json {
+    const isNewRoute = object.spec?.parentRefs && !object.status;
+    return this.controller && isNewRoute ? { ...object, status: acceptedBy(this.controller, object) } : object;
   }
 
   #commit(object: Json, { isDeleted = false, isOurs }: { isDeleted?: boolean; isOurs: boolean }): Json {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { ApiError } from '../../../shared/kube/api.ts';
 import { destinationRuleFor } from '../../contract/meshes/istio.ts';
 import { istioRow } from '../../contract/rows.ts';
 import { service } from '../../support/builders.ts';
@@ -195,12 +196,94 @@ describe('DestinationRules', () => {
     expect(JSON.stringify(world.status.findings)).toContain('other/shop');
   });
 
-  test("under a private rule our route is private too, and a route of the user's that is not earns a warning", async () => {
-    const world = await given(destinationRule({ host: 'shop', exportTo: ['.'], trafficPolicy: MUTUAL_TLS })).set(
-      WEIGHTS,
+  const meshConfig = (mesh) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name: 'istio', namespace: 'istio-system' },
+    data: { mesh: JSON.stringify(mesh) },
+  });
+  const PRIVATE = meshConfig({ defaultDestinationRuleExportTo: ['.'] });
+  const stable = subset('stable', { serviceVersion: 'v1' }, { trafficPolicy: MUTUAL_TLS });
+
+  describe.for([
+    { how: 'by default', mesh: [PRIVATE], exportTo: undefined },
+    { how: 'by its exportTo', mesh: [], exportTo: ['.'] },
+    { how: "by its namespace's name", mesh: [PRIVATE], exportTo: ['prod'] },
+  ])('a rule that is private $how', ({ mesh, exportTo }) => {
+    test.for(['before', 'after'])(
+      'keeps its policy, and shows it to nobody else, when it comes %s ours',
+      async (when) => {
+        const rule = destinationRule({ host: 'shop', exportTo, trafficPolicy: MUTUAL_TLS, subsets: [stable] });
+        const world = await given(...mesh, ...(when === 'before' ? [rule] : [])).set(WEIGHTS);
+        await world.put(rule).drain();
+        expect([world.shares(), world.shares({ from: 'edge' }), world.reasons]).toEqual([WEIGHTS, WEIGHTS, []]);
+        expect(seenFrom(world, 'prod').trafficPolicy).toEqual(MUTUAL_TLS);
+        expect(seenFrom(world, 'prod').subsets.find(({ name }) => name === 'stable')).toEqual(stable);
+        expect(JSON.stringify(seenFrom(world, 'edge'))).not.toContain('tls');
+
+        await world.remove(world.get('DestinationRule')).drain();
+        expect([world.shares(), world.shares({ from: 'edge' })]).toEqual([WEIGHTS, WEIGHTS]);
+        expect(world.objects.filter(({ kind }) => kind === 'DestinationRule')).toHaveLength(1 + mesh.length);
+        expect((await world.release()).objects.filter(({ kind }) => kind === 'DestinationRule')).toEqual([]);
+      },
     );
-    expect([world.shares(), world.shares({ from: 'other' }), world.reasons]).toEqual([WEIGHTS, { shop: 100 }, []]);
-    await world.put(istioRow.route(PLAIN, SITE)).settle();
-    expect(world.status.message).toContain('Give both the same exportTo');
+  });
+
+  test("others keep the mesh's public policy, and do not get the namespace's private one", async () => {
+    const limited = { connectionPool: { tcp: { maxConnections: 50 } } };
+    const world = await given(
+      PRIVATE,
+      destinationRule({ host: '*.local', exportTo: ['*'], trafficPolicy: MUTUAL_TLS }, { namespace: 'istio-system' }),
+      destinationRule({ host: '*.prod.svc.cluster.local', trafficPolicy: limited }),
+    ).set(WEIGHTS);
+    expect([world.shares(), seenFrom(world, 'prod').trafficPolicy]).toEqual([WEIGHTS, limited]);
+    expect([world.shares({ from: 'edge' }), seenFrom(world, 'edge').trafficPolicy]).toEqual([WEIGHTS, MUTUAL_TLS]);
+  });
+
+  test("whoever may not read the mesh's settings leaves both of our rules as they are", async () => {
+    const world = await given(PRIVATE).set(WEIGHTS);
+    const [source, writes] = [world.source(), world.log.length];
+    source.index.mesh = {};
+    await world.step(source);
+    expect(world.log.slice(writes)).toEqual([]);
+  });
+
+  test('no route names a version until both of our rules have it', async () => {
+    const world = await given(PRIVATE).set(WEIGHTS);
+    world.beforeWrite = ({ name }) => {
+      if (name === 'shop.subsets-trafficsplit') throw new ApiError(403, 'Forbidden', 'refused');
+    };
+    world.deploy('v3').change({
+      weights: [
+        { version: 'v1', weight: 50 },
+        { version: 'v3', weight: 50 },
+      ],
+    });
+    for (let round = 0; round < 3; round++, world.now += 5000) await world.step();
+    expect([world.shares(), world.shares({ from: 'edge' })]).toEqual([{ v1: 100 }, { v1: 100 }]);
+  });
+
+  test.for<[string, object[], string]>([
+    ['is exported only elsewhere', [destinationRule({ host: 'shop', exportTo: ['edge'] })], 'exported only to edge'],
+    [
+      'has a sibling that Istio keeps apart',
+      [destinationRule({ host: 'shop' }), destinationRule({ host: 'shop', exportTo: ['.'] }, { name: 'more' })],
+      'prod/more hides',
+    ],
+    [
+      "is a private wildcard where the gateway's pods run",
+      [PRIVATE, destinationRule({ host: '*.local', trafficPolicy: MUTUAL_TLS }, { namespace: 'istio-system' })],
+      'istio-system/shop hides',
+    ],
+  ])('a route is not adopted while a rule %s', async ([, objects, cause]) => {
+    const world = await given(...objects, ingress([to('shop')])).set(WEIGHTS);
+    expect([world.shares(INGRESS), world.status.phase]).toEqual([{ shop: 100 }, 'Degraded']);
+    expect(JSON.stringify(world.status.findings)).toContain(cause);
+  });
+
+  test('callers that cannot see the route are named', async () => {
+    const world = await given(meshConfig({ defaultVirtualServiceExportTo: ['.'] })).set(WEIGHTS);
+    expect([world.shares(), world.shares({ from: 'edge' })]).toEqual([WEIGHTS, { shop: 100 }]);
+    expect(world.status.message).toContain('Callers outside prod do not see VirtualService shop-trafficsplit');
   });
 });

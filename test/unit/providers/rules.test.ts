@@ -287,13 +287,15 @@ describe('on Gateway API', () => {
 
   test.for([
     ['traefik.io/gateway-controller', {}],
+    ['linkerd.io/policy-controller', {}],
+    ['example.com/unheard-of', {}],
     [undefined, {}],
     ['istio.io/gateway-controller', { v3: 10 }],
   ])('a mirror under the controller %s gives %j', async ([controllerName, mirrors]) => {
     const world = three(gatewayRow);
     world.edit(world.route, (route) => {
       Object.assign(route.spec, { parentRefs: [{ name: 'edge' }], hostnames: [SITE.host] });
-      route.status = controllerName && { parents: [{ controllerName, parentRef: { name: 'edge' } }] };
+      route.status = { parents: controllerName ? [{ controllerName, parentRef: { name: 'edge' } }] : [] };
     });
     await world.set(WEIGHTS, { mirror: { version: 'v3', percent: 10 } });
     const answer = world.read({ caller: 'ingress', host: SITE.host });
