@@ -48,6 +48,19 @@ for (const [pods, minReadySeconds] of [
   });
 }
 
+test.concurrent('a relabel of a lone pod that is undone at once fails no request', async ({ ns, expect }) => {
+  const labelled = (version) => deployment('web', version, { name: 'web' });
+  const load = await underLoad(ns, { v2: 100 }, [labelled('v2')]);
+
+  for (const version of ['v3', 'v2']) {
+    await ns.apply(labelled(version));
+    await ns.rolledOut();
+  }
+  await eventually(async () => (await ns.list('Service')).length === 2);
+
+  await noneFailed(load, expect);
+});
+
 test.concurrent('a version that returns gets its share back without failing a request', async ({ ns, expect }) => {
   const load = await underLoad(ns, { v1: 50, v2: 50 }, [deployment('web', 'v1'), deployment('web', 'v2')]);
   await ns.apply(deployment('web', 'v2', { replicas: 0 }));

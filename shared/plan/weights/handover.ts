@@ -11,6 +11,7 @@ import { controllerOf, type Labels } from '../../kube/objects.ts';
 import { uniqueBy } from '../../model/json.ts';
 import { isOurs } from '../../model/ownership.ts';
 import { labelOf, selects } from '../../model/selectors.ts';
+import { propagationDelayMs } from '../../model/settings.ts';
 import type { ServiceState } from '../../model/snapshot.ts';
 import type { Handover } from '../../model/spec.ts';
 import { stampsOf } from '../../model/stamps.ts';
@@ -79,8 +80,8 @@ function bridgeOf(
   const { state, now } = context;
   const version = bridge?.version ?? from;
   if (version === undefined || !(bridge || hasOldPods(rollout))) return {};
-  // After an undo the bridge is the new label's own backend, whose endpoints have spread already.
-  const wait = version === rollout.target ? 0 : waitMs;
+  // After an undo the bridge is the new label's own backend. Narrowed before its new pods have spread, it would be empty.
+  const wait = version === rollout.target ? propagationDelayMs(state.settings) : waitMs;
   const endsAt = firstReadyAt(context, rollout.target) + wait;
   const isPossible = endsAt > now && isOnlyOf(rollout, version, state) && isWritable(context, version);
   return isPossible ? withLabels(version, sharedLabels(state, rollout, bridge?.labels), endsAt) : {};

@@ -95,6 +95,16 @@ describe.for(ROWS)('on $provider', (row) => {
     expect(reachedBy(world, 'v1')).toEqual(['shop-v1-v1']);
   });
 
+  test('an undo after the old pods have gone stays bridged until the new ones have spread', async () => {
+    const world = await relabelling();
+    await replacePod(world);
+    await world.deploy('v1', { replicas: 1, ready: 0 }).settle();
+    await world.deploy('v1', { replicas: 1 }).settle();
+    expect(reachedBy(world, 'v1').sort()).toEqual(['shop-v1-v1', 'shop-v1-v3']);
+    world.now += DRAIN_MS / 2;
+    expect(reachedBy(await world.settle(), 'v1')).toEqual(['shop-v1-v1']);
+  });
+
   test('the bridge gives way to a Deployment that it would hand traffic to', async () => {
     const world = await relabelling();
     await world.deploy('v4', { ready: 0, podLabels: { deployment: 'shop-v1' } }).settle();
