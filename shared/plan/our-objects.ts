@@ -8,8 +8,11 @@ import {
   MANAGED_BY_LABEL,
   MANAGER,
   RECORD_ANNOTATION,
+  SERVICE_LABEL,
   STAMPS_ANNOTATION,
 } from '../model/labels.ts';
+import { serviceOfRouteName, versionServiceName } from '../model/names.ts';
+import { type Stamp, stampsOf } from '../model/stamps.ts';
 import { describe, isOurs, ourLabels } from '../model/ownership.ts';
 import type { ServiceRef, ServiceState } from '../model/snapshot.ts';
 import type { Finding, ProviderName } from '../model/split.ts';
@@ -70,20 +73,33 @@ function entryFor({ metadata, spec }: KubeObject): string {
   return `${metadata.uid}/${fingerprint(spec)}`;
 }
 
-/** The status knows it by its uid. One that has lost every mark and has another spec too was replaced by its user. */
-function wasOurs(object: KubeObject, generated: string[]): boolean {
+/** It has lost just the one label, and has a name that we give. A user's copy of it would have another. */
+function lacksOnlyTheLabel(object: KubeObject, service: ServiceRef): boolean {
+  const { name, namespace, labels = {} } = object.metadata;
+  const isMarked = namespace === service.namespace && labels[MANAGED_BY_LABEL] === MANAGER && !labels[SERVICE_LABEL];
+  const isNamedFor = ({ version }: Stamp): boolean =>
+    name === versionServiceName(service.name, version) || serviceOfRouteName(name) === service.name;
+  return isMarked && stampsOf(object).some(isNamedFor);
+}
+
+/**
+ * The status knows it by its uid, unless that could not be written since. One that has lost every mark and has another
+ * spec too was replaced by its user.
+ */
+function wasOurs(object: KubeObject, state: ServiceState): boolean {
+  const { generated = [] } = state.split?.status ?? {};
   const { uid, labels, annotations } = object.metadata;
   const hasMark =
     labels?.[MANAGED_BY_LABEL] === MANAGER || [STAMPS_ANNOTATION, RECORD_ANNOTATION].some((key) => annotations?.[key]);
   const entry = generated.find((one) => one.startsWith(`${uid}/`));
-  return entry !== undefined && !controllerOf(object) && (hasMark || entry === entryFor(object));
+  const isKnown = entry !== undefined && (hasMark || entry === entryFor(object));
+  return !controllerOf(object) && (isKnown || lacksOnlyTheLabel(object, state));
 }
 
 /** Puts our label back on the objects of ours that have lost it. */
 export function lostLabels(state: ServiceState): Change[] {
-  const { generated = [] } = state.split?.status ?? {};
   return state.objects
-    .filter((object) => !isOurs(object, state) && wasOurs(object, generated))
+    .filter((object) => !isOurs(object, state) && wasOurs(object, state))
     .map((before) => {
       const labels = { ...before.metadata.labels, ...ourLabels(state.name) };
       return { action: 'update', before, after: { ...before, metadata: { ...before.metadata, labels } } };
@@ -92,9 +108,8 @@ export function lostLabels(state: ServiceState): Change[] {
 
 /** `SplitStatus.generated` once the changes are made. One whose label could not be put back yet stays on the list. */
 export function generatedAfter(state: ServiceState, changes: Change[]): string[] | undefined {
-  const { generated: earlier = [] } = state.split?.status ?? {};
   const entries = state.objects
-    .filter((object) => object.metadata.uid !== undefined && (isOurs(object, state) || wasOurs(object, earlier)))
+    .filter((object) => object.metadata.uid !== undefined && (isOurs(object, state) || wasOurs(object, state)))
     .flatMap((object) => {
       const change = changes.find(({ before }) => before === object);
       return change ? (change.after ?? []) : object;

@@ -15,8 +15,12 @@ test('random stories keep the promises, and every check applies in some', { time
   expect(COUNTED.filter((name) => tally.of(name) === 0)).toEqual([]);
 });
 
-test('a route that has lost both its record and its backend is found through the status', async () => {
-  const failure = await play(1143, new Tally());
+test.for([
+  { seed: 1143, shows: 'a route that has lost both its record and its backend is found through the status' },
+  { seed: 715_695_492, shows: "another namespace's export does not bring in a version that is gone" },
+  { seed: 715_695_838, shows: 'a backend that the status never knew gets its label back' },
+])('$shows', async ({ seed }) => {
+  const failure = await play(seed, new Tally());
   expect(failure?.kind).toBeUndefined();
 });
 

@@ -6,6 +6,7 @@ import type { KubeObject } from '../../shared/kube/objects.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import { SERVICE_LABEL } from '../../shared/model/labels.ts';
 import {
+  type Edits,
   hasEmptyRecord,
   hasNewerRecord,
   type RouteRecord,
@@ -33,14 +34,25 @@ function isOurChange(given: RouteRecord, old: RouteRecord, { metadata }: KubeObj
   return sameJson(given.writtenOn, old.writtenOn) && given.serial >= old.serial && sharesService(given, old);
 }
 
+/**
+ * Another namespace's edits name its own Services, and its manifest may name versions that do not exist here. What was
+ * added applies here too, and so does what was written over a list that the user had spelled as in this route.
+ */
+function withForeignEdits(own: Edits, foreign: Edits): Edits {
+  const slots = own.slots?.map((slot) => {
+    const same = foreign.slots?.find(({ rule, original }) => rule === slot.rule && sameJson(original, slot.original));
+    return same ? { ...same, versions: slot.versions } : slot;
+  });
+  return { ...own, slots, added: [...(own.added ?? []), ...(foreign.added ?? [])] };
+}
+
 /** A copy's edits describe the manifest that it came in, so they are kept. Its weights are stale, or someone else's. */
 function recordFor(route: KubeObject, stored: KubeObject | undefined): RouteRecord | undefined {
   const [given, old] = [readRecord(route), readRecord(stored)];
   if (!given || !old || !stored || isOurChange(given, old, stored)) return given ?? old;
   if (sameJson(route.spec, stored.spec)) return old;
   if (sharesService(given, old)) return { ...old, edits: given.edits };
-  // Another namespace's edits name its own Services. Only its list of what was added applies here.
-  return { ...old, edits: { ...old.edits, added: [...(old.edits.added ?? []), ...(given.edits.added ?? [])] } };
+  return { ...old, edits: withForeignEdits(old.edits, given.edits) };
 }
 
 function isExempt(route: KubeObject): boolean {

@@ -167,7 +167,8 @@ async function suspend(story: Story): Promise<void> {
 
 export function loseService(story: Story): void {
   // Release would turn a lone version of the user's into a pin, which the model does not follow.
-  if (story.isHandWritten && keepsWeights(story)) story.referee.reapplying(() => story.world.put(story.manifest()));
+  if (story.isHandWritten && !keepsWeights(story)) return;
+  if (story.isHandWritten) story.referee.reapplying(() => story.world.put(story.manifest()));
   const { world, dice } = story;
   const stored = world.find('Service');
   if (!stored) return;
