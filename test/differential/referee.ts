@@ -79,7 +79,8 @@ interface Exchange {
 }
 
 /** Whether the status says that the route which took the request does without one of these. */
-function isRefused({ status }: Json, tag: string, ...parts: string[]): boolean {
+function isRefused({ status }: Json, tag: string | undefined, ...parts: string[]): boolean {
+  if (tag === undefined) return false;
   const route = new RegExp(`^(In )?\\w+/(${tag}|${tag.replace(/-\d+$/, '')})[, ]`);
   return (status.findings ?? []).some(
     ({ message }: Json) => route.test(message) && parts.some((part) => message.includes(part)),
