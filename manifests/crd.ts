@@ -21,6 +21,7 @@ const status = open({
   findings: described('What is wrong or worth knowing, each with its remedy.', { type: 'array', items: open() }),
   ramp: described('The latest ramp: its phase, its step and the weights that it began from.', open()),
   rampProgress: described("The current step's clock and the last round of checks.", open()),
+  rampSummary: { type: 'string' },
   measured: described("Each version's share of requests and error rate, as Prometheus has seen them.", open()),
   history: described('The latest changes, oldest first.', { type: 'array', items: open() }),
 });
@@ -47,6 +48,7 @@ const definition: KubeObject = {
         additionalPrinterColumns: [
           { name: 'Phase', type: 'string', jsonPath: '.status.phase' },
           { name: 'Traffic', type: 'string', jsonPath: '.status.traffic' },
+          { name: 'Ramp', type: 'string', jsonPath: '.status.rampSummary' },
           { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
           { name: 'Message', type: 'string', jsonPath: '.status.message', priority: 1 },
         ],

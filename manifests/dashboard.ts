@@ -27,6 +27,27 @@ const PANELS: Panel[] = [
   { title: 'Effective weight', unit: 'percentunit', queries: weights('effective') },
   { title: 'Wanted weight', unit: 'percentunit', queries: weights('wanted') },
   {
+    title: 'Ramp progress',
+    unit: 'percentunit',
+    queries: {
+      '{{namespace}}/{{split}} {{version}}': `max by (namespace, split, version) (trafficsplit_ramp_progress_ratio${CHOSEN})`,
+    },
+  },
+  {
+    title: 'Ramps by phase',
+    unit: 'none',
+    queries: {
+      '{{phase}} {{reason}}': `count by (phase, reason) (max by (namespace, split, phase, reason) (trafficsplit_ramp_phase${CHOSEN}))`,
+    },
+  },
+  {
+    title: 'Checks by verdict',
+    unit: 'none',
+    queries: {
+      '{{verdict}}': `count by (verdict) (max by (namespace, split, check, verdict) (trafficsplit_ramp_check_verdict${CHOSEN}))`,
+    },
+  },
+  {
     title: 'Splits by phase',
     unit: 'none',
     queries: { '{{phase}}': `count by (phase) (max by (namespace, split, phase) (trafficsplit_split_phase${CHOSEN}))` },

@@ -4,7 +4,7 @@ import { isKind, type KubeObject } from '../shared/kube/objects.ts';
 import * as resources from '../shared/kube/resources.ts';
 import { INSTALLED_LABELS } from './metadata.ts';
 import { installedObjects } from './objects.ts';
-import { CONTROLLER_ROLE } from './rbac.ts';
+import { CONTROLLER_ROLE, JOBS_ROLE } from './rbac.ts';
 import { DEFAULT_VALUES } from './values.ts';
 
 export function addressOfInstalled(object: KubeObject): Address {
@@ -13,13 +13,13 @@ export function addressOfInstalled(object: KubeObject): Address {
   return { resource, namespace: object.metadata.namespace, name: object.metadata.name };
 }
 
-/** The bindings that `--watch-namespaces` made, one in each watched namespace. */
+/** The bindings that `--watch-namespaces` and `--job-namespaces` made. */
 async function namespaceBindings(api: KubeApi): Promise<KubeObject[]> {
   const labelSelector = Object.entries(INSTALLED_LABELS)
     .map(([key, text]) => `${key}=${text}`)
     .join(',');
-  const fieldSelector = `metadata.name=${CONTROLLER_ROLE}`;
-  return (await api.list(resources.ROLE_BINDINGS, { labelSelector, fieldSelector })).items;
+  const { items } = await api.list(resources.ROLE_BINDINGS, { labelSelector });
+  return items.filter(({ metadata }) => [CONTROLLER_ROLE, JOBS_ROLE].includes(metadata.name));
 }
 
 /**

@@ -1,7 +1,9 @@
 /** Everything that is installed: the one source of `install`, the plain YAML and the chart. */
 import {
   CHECKS_CONFIG_MAP,
+  ENDPOINTS_CONFIG_MAP,
   NOTIFY_SECRET,
+  POLICIES_CONFIG_MAP,
   SCRIPTS_CONFIG_MAP,
   SERVER_NAME,
   SETTINGS_CONFIG_MAP,
@@ -51,6 +53,8 @@ const settings = {
 const containers = [
   head(CONFIG_MAPS, SCRIPTS_CONFIG_MAP),
   head(CONFIG_MAPS, CHECKS_CONFIG_MAP),
+  head(CONFIG_MAPS, POLICIES_CONFIG_MAP),
+  head(CONFIG_MAPS, ENDPOINTS_CONFIG_MAP),
   head(SECRETS, TLS_SECRET),
   head(LEASES, SERVER_NAME),
 ];

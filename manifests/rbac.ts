@@ -1,5 +1,6 @@
 /** Who may do what. The server has only the verbs that it uses. */
 import {
+  ENDPOINTS_SECRET,
   NOTIFY_SECRET,
   PROMETHEUS_SECRET,
   SERVER_NAME,
@@ -13,7 +14,9 @@ import {
   CLUSTER_ROLES,
   CONFIG_MAPS,
   CRDS,
+  CRON_JOBS,
   EVENTS,
+  JOBS,
   LEASES,
   MUTATING_WEBHOOKS,
   NAMESPACES,
@@ -33,6 +36,8 @@ import { each, not, value, when } from './template.ts';
 
 /** The rights on workloads and routes: bound in the whole cluster, or in each watched namespace. */
 export const CONTROLLER_ROLE = `${SERVER_NAME}-controller`;
+/** Whoever may create a Job may use every Secret of its namespace, so this is bound only where it is asked for. */
+export const JOBS_ROLE = `${SERVER_NAME}-jobs`;
 const CA_BUNDLE_ROLE = `${SERVER_NAME}-ca-bundle`;
 const MESH_READER_ROLE = `${SERVER_NAME}-mesh-reader`;
 const SETTINGS_READER_ROLE = `${SERVER_NAME}-settings-reader`;
@@ -91,6 +96,17 @@ const controller = [
   })),
 ];
 
+const jobs = [
+  {
+    ...head(CLUSTER_ROLES, JOBS_ROLE),
+    rules: [...allow(['get'], [CRON_JOBS]), ...allow(['get', 'create', 'patch'], [JOBS])],
+  },
+  each(value('jobNamespaces'), (namespace) => ({
+    ...head(ROLE_BINDINGS, JOBS_ROLE, { namespace }),
+    ...grant('ClusterRole', JOBS_ROLE),
+  })),
+];
+
 /** For `MeshSetup`. A Role would need Istio's namespace to exist before we are installed. */
 const meshReader = [
   {
@@ -107,7 +123,7 @@ const housekeeping = [
     ...head(ROLES, SERVER_NAME),
     rules: [
       ...allow(READ, [CONFIG_MAPS]),
-      ...allow(['get'], [SECRETS], [PROMETHEUS_SECRET, NOTIFY_SECRET]),
+      ...allow(['get'], [SECRETS], [PROMETHEUS_SECRET, NOTIFY_SECRET, ENDPOINTS_SECRET]),
       // A plain create has no name to match. A server-side apply has, and brings the Secret back if it is deleted.
       ...allow([...READ, 'update', 'create', 'patch'], [SECRETS], [TLS_SECRET]).map((rule) =>
         when(issuesCertificates, rule),
@@ -132,6 +148,7 @@ function userRole(name: string, builtInRoles: string[], rules: object[]): object
 export const rbac = [
   head(SERVICE_ACCOUNTS, SERVER_NAME),
   ...controller,
+  ...jobs,
   ...meshReader,
   ...housekeeping,
   userRole('viewer', ['view'], allow(READ, [SPLITS])),

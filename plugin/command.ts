@@ -43,6 +43,13 @@ export class PluginCommand extends Command {
     return this;
   }
 
+  scaleFlag(): this {
+    return this.option(
+      '--scale',
+      'first give each version that gains the pods for its share, and wait for them (for up to 5m)',
+    );
+  }
+
   /** The options of `ChangeFlags`. */
   changeFlags(): this {
     const ifRevision = 'change nothing, and exit with 5, unless the Split is at this revision';

@@ -83,7 +83,7 @@ const FROM_SPLIT: Record<string, (split: Split) => string[]> = {
   pair: withSuffix(':'),
   bypass: ({ metadata, status }) => bypassesIn(status).map((one) => bypassTitle(one, metadata.namespace)),
   rule: ({ spec }) => (spec.rules ?? []).map(({ name }) => name),
-  for: (split) => ['applied', ...versions(split).flatMap((name) => [`ready=${name}`, `drained=${name}`])],
+  for: (split) => ['applied', 'paused', ...versions(split).flatMap((name) => [`ready=${name}`, `drained=${name}`])],
 };
 
 async function fromCluster(slot: string, line: Line, subject: Subject): Promise<string[]> {

@@ -65,7 +65,7 @@ async function control(
   const { client, log, metrics } = context;
   const onObservation = (namespace: string, name: string, isUrgent: boolean): void =>
     controller.enqueue({ namespace, name }, isUrgent ? 'urgent' : 'bulk');
-  const analyzer = new Analyzer({ api: client, prometheusUrl: settings.prometheusUrl, onObservation, log, signal });
+  const analyzer = new Analyzer({ api: client, settings, onObservation, log, signal });
   const cache = cacheFor(context, settings);
   const controller = new Controller({ api: client, cache, leadership, log, metrics, analyzer });
   await Promise.all([controller.run(signal), analyzer.run()]);

@@ -18,6 +18,9 @@ provider: ""
 # work in these namespaces only, with no rights in others
 watchNamespaces: []
 
+# let ramps run the Jobs of these namespaces' CronJobs as checks
+jobNamespaces: []
+
 # the label that names a Deployment's version
 versionLabel: serviceVersion
 

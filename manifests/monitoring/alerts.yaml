@@ -37,6 +37,19 @@ groups:
         annotations:
           summary: Version {{ $labels.version }} of {{ $labels.namespace }}/{{ $labels.split }} has weight but gets no traffic.
           description: It is unready or missing, and other versions carry its share.
+      - alert: TrafficsplitRampRolledBack
+        expr: max by (namespace, split, version, phase, reason) (trafficsplit_ramp_phase{phase=~"RolledBack|Failed"})
+        labels: {severity: warning}
+        annotations:
+          summary: The ramp of {{ $labels.version }} in {{ $labels.namespace }}/{{ $labels.split }} ended as {{ $labels.phase }} {{ $labels.reason }}.
+          description: The weights are back. `kubectl trafficsplit get {{ $labels.split }} -n {{ $labels.namespace }}` says why. Another ramp, or removing this one, ends the alert.
+      - alert: TrafficsplitRampWaiting
+        expr: max by (namespace, split, version, check) (trafficsplit_ramp_check_verdict{verdict=~"NoData|Pending"})
+        for: 12h
+        labels: {severity: warning}
+        annotations:
+          summary: The ramp of {{ $labels.version }} in {{ $labels.namespace }}/{{ $labels.split }} has waited twelve hours for {{ $labels.check }}.
+          description: It keeps its share meanwhile. Give it requests or its approval, or run `kubectl trafficsplit abort {{ $labels.split }} -n {{ $labels.namespace }}`.
       - alert: TrafficsplitReconcileErrors
         expr: sum(rate(trafficsplit_reconcile_errors_total[5m])) / sum(rate(trafficsplit_reconcile_duration_seconds_count[5m])) > 0.25
         for: 15m

@@ -37,6 +37,9 @@ spec:
         - name: Traffic
           type: string
           jsonPath: .status.traffic
+        - name: Ramp
+          type: string
+          jsonPath: .status.rampSummary
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -284,6 +287,11 @@ spec:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       description: The only version that gives way. By default all others do, in proportion.
+                    policy:
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      description: The installation's policy that gives the fields which are left out here.
                     steps:
                       type: array
                       items:
@@ -320,7 +328,7 @@ spec:
                       items:
                         type: string
                         maxLength: 96
-                        pattern: ^ *([a-z][-a-z0-9_.]{0,62}) *(<=|>=|<|>) *(-?[0-9]{1,12}(?:[.][0-9]{1,9})?)(%|ms|s|x|) *$
+                        pattern: ^ *([a-z][-a-z0-9_.]{0,62}) *(<=|>=|<|>) *(-?[0-9]{1,12}(?:[.][0-9]{1,9})?)(%|ms|s|x|) *$|^ *(?:job:([a-z0-9](?:[-a-z0-9.]{0,50}[a-z0-9])?)|web:([a-z0-9](?:[-a-z0-9.]{0,50}[a-z0-9])?)( *[<>]=? *-?[0-9]{1,12}(?:[.][0-9]{1,9})?%?)?) *$
                         x-kubernetes-validations:
                           - rule: "!self.matches('^ *error-rate *[<>]') || self.matches('<=? *(?:(?:[0-9]{1,2}(?:[.][0-9]+)?|100)%|[0-9]{1,12}(?:[.][0-9]{1,9})?x) *$')"
                             message: error-rate takes an upper limit of at most 100%, like error-rate<1%, or a multiple, like error-rate<2x
@@ -331,7 +339,21 @@ spec:
                           - rule: "!self.matches('[<>]') || self.matches('^ *(?:error-rate|p[0-9.]+) *[<>]') || self.matches('[0-9%] *$')"
                             message: only error-rate and percentiles such as p99 are built in; a named query takes a number or a percentage
                       maxItems: 8
-                      description: Such as error-rate<1%, p99<500ms or error-rate<2x.
+                      description: Such as error-rate<1%, p99<500ms, error-rate<2x or job:smoke.
+                    before:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 96
+                        pattern: ^ *(?:job:([a-z0-9](?:[-a-z0-9.]{0,50}[a-z0-9])?)|web:([a-z0-9](?:[-a-z0-9.]{0,50}[a-z0-9])?)( *[<>]=? *-?[0-9]{1,12}(?:[.][0-9]{1,9})?%?)?) *$
+                      maxItems: 4
+                      description: Gates, such as job:smoke or web:approval, that must pass in turn before the first step.
+                    confidence:
+                      type: number
+                      x-kubernetes-validations:
+                        - rule: self == 0.0 || (self >= 50.0 && self <= 99.9)
+                          message: must be 0, or from 50 to 99.9
+                      description: How sure, in percent, a check must be before it fails. 0 compares with the limit alone.
                     minRequests:
                       type: integer
                       minimum: 1
@@ -350,6 +372,12 @@ spec:
                         - rule: duration(self) >= duration('1s')
                           message: must be at least 1s
                       description: How long a step may go without data before it is rolled back.
+                    onNoData:
+                      type: string
+                      enum:
+                        - rollback
+                        - hold
+                      description: With hold, a step without data waits for as long as it takes.
                     checkInterval:
                       type: string
                       maxLength: 32
@@ -377,13 +405,19 @@ spec:
                     paused:
                       type: boolean
                       description: Stay at the present step. Checks go on.
+                    resumedStep:
+                      type: integer
+                      minimum: 1
+                      maximum: 100
+                      description: A policy's pauses up to this step, counted from 1, no longer hold.
                   required:
                     - version
-                    - steps
                   description: Shift traffic to one version step by step. It runs once; removing it while it runs aborts it.
                   x-kubernetes-validations:
                     - rule: "!has(self.from) || self.from != self.version"
                       message: from must name another version
+                    - rule: has(self.steps) || has(self.policy)
+                      message: give steps or a policy
                 targets:
                   type: array
                   items:
@@ -542,6 +576,8 @@ spec:
                   description: The current step's clock and the last round of checks.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                rampSummary:
+                  type: string
                 measured:
                   description: Each version's share of requests and error rate, as Prometheus has seen them.
                   type: object
@@ -780,6 +816,28 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: trafficsplit-jobs
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - batch
+    resources:
+      - cronjobs
+    verbs:
+      - get
+  - apiGroups:
+      - batch
+    resources:
+      - jobs
+    verbs:
+      - get
+      - create
+      - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: trafficsplit-mesh-reader
   labels:
     app.kubernetes.io/name: trafficsplit
@@ -843,6 +901,7 @@ rules:
     resourceNames:
       - trafficsplit-prometheus
       - trafficsplit-notify
+      - trafficsplit-endpoints
     verbs:
       - get
   - apiGroups:
@@ -1013,6 +1072,7 @@ metadata:
 data:
   provider: ""
   watchNamespaces: ""
+  jobNamespaces: ""
   versionLabel: serviceVersion
   allowHosts: ""
   allowGateways: ""
@@ -1034,6 +1094,22 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: trafficsplit-checks
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: trafficsplit-policies
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: trafficsplit-endpoints
   namespace: trafficsplit-system
   labels:
     app.kubernetes.io/name: trafficsplit

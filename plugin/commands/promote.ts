@@ -10,6 +10,7 @@ export const registerPromote: Register = (program, context) => {
     .service()
     .argument('<version>', 'the version that gets everything')
     .option('--force', 'promote it even if it is not ready')
+    .scaleFlag()
     .changeFlags()
     .examples(['Finish a rollout', 'promote web v2 --reason "canary passed"'])
     .action((service: string, version: string, flags: ChangeFlags & { force?: boolean }) =>

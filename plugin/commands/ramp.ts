@@ -23,8 +23,8 @@ function latestKey(split: Split): string {
 }
 
 async function attach(context: Context, service: string, options: RampOptions): Promise<void> {
-  const { steps, interval, from, check, detach, dryRun, direct, output } = options;
-  if ([steps, interval, from, check, detach, dryRun, direct].some(Boolean))
+  const { steps, interval, from, policy, check, before, scale, detach, dryRun, direct, output } = options;
+  if ([steps, interval, from, policy, check, before, scale, detach, dryRun, direct].some(Boolean))
     throw new InputError(`name the version, as in: ramp ${service} v2 --steps 5,25,50,100`);
   const split = await context.withSplit(service, readSplit);
   await followRamp(context, split, latestKey(split), output);
@@ -35,7 +35,7 @@ async function run(context: Context, service: string, version: string, options: 
   if (options.dryRun) return runOperation(context, service, startRamp(ramp), options);
   const outcome = await requestOperation(context, service, startRamp(ramp), options);
   for (const warning of warningsOf(outcome)) context.warn(warning);
-  if (!hasChecks(ramp))
+  if (!hasChecks(ramp) && ramp.policy === undefined)
     context.note('There is no --check, so the steps follow the clock whatever the version answers.');
   if (options.direct)
     context.warn('only the controller runs checks and takes further steps. The ramp waits while it is down.');
@@ -53,6 +53,7 @@ export const registerRamp: Register = (program, context) => {
     .argument('[version]', 'the version whose share the steps give');
   withRampFlags(command)
     .option('--detach', 'return once the ramp has started')
+    .scaleFlag()
     .changeFlags()
     .examples(
       [
@@ -60,6 +61,10 @@ export const registerRamp: Register = (program, context) => {
         "ramp web v2 --steps 5,25,50,100 --interval 5m --check 'error-rate<1%' --check 'p99<500ms' --min-requests 100",
       ],
       ['Stop at a quarter until "resume web"', 'ramp web v2 --steps 5:2m,25:pause,100 --from v1 --detach'],
+      [
+        'Run a smoke test, and then the usual steps and checks',
+        'ramp web v2 --policy default --before job:smoke --scale',
+      ],
       ['Follow the ramp again', 'ramp web'],
     )
     .action((service: string, version: string | undefined, options: RampOptions) =>

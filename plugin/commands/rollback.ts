@@ -13,6 +13,7 @@ export const registerRollback: Register = (program, context) => {
     .service()
     .addOption(singleOption('--to <version>', 'the version that gets everything').makeOptionMandatory())
     .option('--force', 'choose it even if it is not ready')
+    .scaleFlag()
     .changeFlags()
     .examples(['Stop an incident', 'rollback web --to v1 --reason "checkout errors"'])
     .action((service: string, flags: ChangeFlags & { to: string; force?: boolean }) =>

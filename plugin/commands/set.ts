@@ -47,6 +47,7 @@ export const registerSet: Register = (program, context) => {
     .argument('[weights...]', 'VERSION=PERCENT, to two decimals, or VERSION=+PERCENT to add to its share')
     .single('--from <version>', 'only this version gives way')
     .option('--force', 'give more weight even to a version that is not ready')
+    .scaleFlag()
     .changeFlags()
     .optionsGroup("Kubeflow Arena's forms:")
     .option('--name <service>', 'the Service')

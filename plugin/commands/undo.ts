@@ -13,6 +13,7 @@ export const registerUndo: Register = (program, context) => {
     .service()
     .addOption(revisionOption('--to-revision <n>', 'restore this revision of the history instead'))
     .option('--force', 'give more weight even to a version that is not ready')
+    .scaleFlag()
     .changeFlags()
     .examples(['Take back the last change', 'undo web'], ['Return to revision 3', 'undo web --to-revision 3'])
     .action((service: string, flags: ChangeFlags & UndoOptions) => runOperation(context, service, undo(flags), flags));

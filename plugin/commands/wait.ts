@@ -2,9 +2,11 @@ import { formatDuration } from '../../shared/model/duration.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
 import type { Split } from '../../shared/model/split.ts';
+import { describeRun } from '../../shared/ramp/events.ts';
+import { isActive } from '../../shared/ramp/spec.ts';
 import type { Register } from '../command.ts';
 import type { Context } from '../context.ts';
-import { EXIT, ExitError } from '../exit.ts';
+import { EXIT, ExitError, exitCodeAfter } from '../exit.ts';
 import { repeated } from '../input/arguments.ts';
 import { supersededError } from '../operations/outcome.ts';
 import { requireVersion } from '../operations/versions.ts';
@@ -22,6 +24,13 @@ function requireOnceKnown(split: Split, name: string): void {
   if (isObserved(split) && !hadWeight) requireVersion(split, name);
 }
 
+/** A ramp that has ended will not pause. One that was over and gone before the wait began may yet have a successor. */
+function requireRampToPause(split: Split, first: Split | undefined): void {
+  const { ramp: run } = split.status ?? {};
+  if (!run || !isObserved(split) || isActive(run) || !(split.spec.ramp ?? first?.spec.ramp)) return;
+  throw new ExitError(exitCodeAfter(run) ?? EXIT.error, `it will not pause. ${describeRun(run)}`);
+}
+
 async function wait(context: Context, service: string, goals: Goal[]): Promise<void> {
   const draining = goals.flatMap((goal) => (goal.kind === 'drained' ? [goal.version] : []));
   let obstacle: string | undefined = 'the API server has not answered';
@@ -35,6 +44,7 @@ async function wait(context: Context, service: string, goals: Goal[]): Promise<v
       if (first && split && goals.some(({ kind }) => kind === 'applied') && !sameJson(first.spec, split.spec)) {
         throw supersededError(split);
       }
+      if (split && goals.some(({ kind }) => kind === 'paused')) requireRampToPause(split, first);
       obstacle = split ? goals.map((goal) => obstacleTo(goal, split)).find(Boolean) : `${service} has no Split`;
       return obstacle === undefined;
     };
@@ -60,7 +70,7 @@ async function wait(context: Context, service: string, goals: Goal[]): Promise<v
   };
   await context.withSplit(service, work, { defaultMs: DEFAULT_WAIT_MS, explain: () => obstacle ?? '' });
   context.print(
-    ...goals.map((goal) => `${service}: ${goal.kind === 'applied' ? 'applied' : `${goal.version} is ${goal.kind}`}`),
+    ...goals.map((goal) => `${service}: ${'version' in goal ? `${goal.version} is ${goal.kind}` : goal.kind}`),
   );
 }
 
@@ -69,13 +79,18 @@ export const registerWait: Register = (program, context) => {
     .command('wait')
     .summary('Wait until a version is ready or drained, or a change is applied')
     .description(
-      'Wait until every condition holds, for two minutes unless --timeout says otherwise; --timeout 0 checks once. "applied": the routes say what the Split asks for. "ready=VERSION": it can take traffic. "drained=VERSION": no weight, rule, mirror or route has led to it for the drain time.',
+      'Wait until every condition holds, for two minutes unless --timeout says otherwise; --timeout 0 checks once. "applied": the routes say what the Split asks for. "ready=VERSION": it can take traffic. "drained=VERSION": no weight, rule, mirror or route has led to it for the drain time. "paused": the ramp stands at a pause; if it ends instead, the exit code is that of "ramp", or 1 if it completes.',
     )
     .service()
-    .option('--for <condition>', 'applied (the default), ready=VERSION or drained=VERSION; may be repeated', repeated)
+    .option(
+      '--for <condition>',
+      'applied (the default), paused, ready=VERSION or drained=VERSION; may be repeated',
+      repeated,
+    )
     .examples(
       ['Before the first shift', 'wait web --for=ready=v2 --timeout 5m'],
       ['Before deleting the old Deployment', 'wait web --for=drained=v1'],
+      ['Before testing by hand at a pause step', 'wait web --for=paused --timeout 30m'],
       ['After applying a Split from Git', 'wait web --for=applied'],
     )
     .action((service: string, options: { for?: string[] }) =>

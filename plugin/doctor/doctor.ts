@@ -5,8 +5,8 @@ import { InputError } from '../../shared/errors.ts';
 import { PROGRAM_NAME } from '../../shared/installation/names.ts';
 import { readSettings } from '../../shared/installation/settings.ts';
 import { discover } from '../../shared/kube/discovery.ts';
-import { isKind, type Resource, sameKind } from '../../shared/kube/objects.ts';
-import { DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
+import { type Autoscaler, isKind, type Resource, sameKind } from '../../shared/kube/objects.ts';
+import { AUTOSCALERS, DEPLOYMENTS, SERVICES } from '../../shared/kube/resources.ts';
 import { findingsAdded, hasFinding } from '../../shared/model/findings.ts';
 import { exclusionOf } from '../../shared/model/services.ts';
 import type { Settings } from '../../shared/model/settings.ts';
@@ -23,6 +23,7 @@ import { ifAllowed, listSplits, requireNamespace, requireService } from '../spli
 import { isObserved } from '../split/state.ts';
 import { whyUnread } from '../split/unreadable.ts';
 import { type DataFormat, formatData } from '../terminal/data.ts';
+import { judgeAutoscalers } from './autoscalers.ts';
 import { judgeCertificate, readWebhooks } from './certificate.ts';
 import { type Check, check, failed, ok, skipped, type Verdict, warning } from './check.ts';
 import { judgeController, judgeNamespace, judgeWebhook, type Place, readLease, REINSTALL } from './installation.ts';
@@ -150,7 +151,9 @@ async function serviceChecks(place: Place, name: string | undefined, now: number
     const remedy = `Choose another namespace with -n, or name a Service: "${PROGRAM_NAME} doctor SERVICE".`;
     return named('services', [warning(`No Service in ${namespace} is split.`, remedy)]);
   }
-  const checks: Check[] = [];
+  const autoscalers = await ifAllowed(client.list<Autoscaler>(AUTOSCALERS, { namespace, signal }));
+  const { versionLabel } = source.index.settings;
+  const checks = named('autoscalers', judgeAutoscalers(autoscalers?.items ?? [], deployments.items, versionLabel));
   const judgeProxies = proxyJudge(place);
   for (const one of names) {
     const proxies = await judgeProxies(source.about({ namespace, name: one }).snapshot().split);

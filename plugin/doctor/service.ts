@@ -55,6 +55,13 @@ const TOPICS: Partial<Record<FindingReason, [check: string, remedy: (service: st
   TargetUnready: ['split', () => 'See why with "kubectl describe deployment". It returns when a pod is ready.'],
   OldPodsOnly: ['split', () => 'Stop the rollout with the command that is named, before it replaces those pods.'],
   ReplicaFailure: ['split', () => 'Mend what Kubernetes names, such as a quota.'],
+  RampStalled: [
+    'ramp',
+    (name) =>
+      `Mend the cause, and start another ramp. Or settle the weights with ${run(`set ${name} VERSION=PERCENT`)}.`,
+  ],
+  RampOverload: ['ramp', () => 'Scale it with "kubectl scale", before the ramp gets there.'],
+  RuleStopped: ['ramp', () => 'Mend the version before its rule returns.'],
   Suspended: ['split', (name) => `Run ${run(`resume ${name}`)}.`],
   ServiceMissing: ['split', (name) => `Create the Service, or run "kubectl delete split ${name}".`],
 };
@@ -89,6 +96,7 @@ export function statusChecks(split: Split, snapshot?: Snapshot): Check[] {
     ['stray-pods', 'Every pod that the Service selects has a version.'],
     ['routes', carriers.length > 0 && `The split is in ${carriers.join(', ')}.${pins.join('')}`],
     ['split', phase === 'Ready' && `Ready: ${traffic}.`],
+    ['ramp', false],
   ];
   return sound.flatMap(([name, message]) => {
     const own = found.filter((one) => one.name === name);

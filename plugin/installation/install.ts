@@ -6,7 +6,7 @@ import { DEFAULT_VALUES, PLACEHOLDER_IMAGE, type Values } from '../../manifests/
 import { toYaml } from '../../manifests/yaml.ts';
 import { InputError, messageOf } from '../../shared/errors.ts';
 import { NOTIFY_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from '../../shared/installation/names.ts';
-import { flagOf, SETTING_FIELDS, settingsIn } from '../../shared/installation/settings.ts';
+import { flagOf, NAMESPACE_SETTINGS, SETTING_FIELDS, settingsIn } from '../../shared/installation/settings.ts';
 import { type Address, hasStatus, type KubeApi } from '../../shared/kube/api.ts';
 import { isKind, isTerminating, type KubeObject, type Secret } from '../../shared/kube/objects.ts';
 import { CRDS, NAMESPACES, SECRETS } from '../../shared/kube/resources.ts';
@@ -66,7 +66,7 @@ export async function install(flags: InstallFlags, context: Context, signal: Abo
 
   checkServer(installed, chosen, values, flags);
   const settings = settingsIn(objects.find((object) => 'data' in object && object.kind === 'ConfigMap'));
-  await checkCluster(api, flags.crdOnly ? [] : values.watchNamespaces);
+  await checkCluster(api, flags.crdOnly ? DEFAULT_VALUES : values);
   if (!flags.crdOnly) await warnOfNewcomers(context, installed.webhook && before, settings);
   if (installed.settings && !flags.force) await checkVersionLabel(api, before.versionLabel, values.versionLabel);
   const release = installed.settings?.metadata.annotations?.['meta.helm.sh/release-name'];
@@ -160,17 +160,17 @@ function checkServer(
   }
 }
 
-async function checkCluster(api: KubeApi, watched: string[]): Promise<void> {
+async function checkCluster(api: KubeApi, values: Values): Promise<void> {
   for (const address of [{ resource: NAMESPACES, name: SYSTEM_NAMESPACE }, CRD_ADDRESS]) {
     const object = await api.get(address);
     if (object && isTerminating(object)) {
       throw new InputError(`${describeInstalled(address)} is still being deleted. Install again once it has gone.`);
     }
   }
-  for (const name of watched) {
+  for (const [setting, name] of NAMESPACE_SETTINGS.flatMap((one) => values[one].map((each) => [one, each] as const))) {
     const namespace = await api.get({ resource: NAMESPACES, name });
     if (!namespace || isTerminating(namespace)) {
-      throw new InputError(`--watch-namespaces: there is no namespace ${name}. Create it first, or leave it out.`);
+      throw new InputError(`${flagOf(setting)}: there is no namespace ${name}. Create it first, or leave it out.`);
     }
   }
 }

@@ -148,6 +148,7 @@ export async function applyOperation(
 ): Promise<Outcome> {
   const request = { subject, operation, options, caller };
   const author: Author = { command: operation.command, reason: options.reason };
+  if (options.scale) await (await import('./scale.ts')).scaleFor(subject, operation, options, caller);
   if (options.dryRun) return dryRun(request, author);
   if (options.direct) Object.assign(author, await selfReport(subject));
   for (let tries = 1; ; tries++) {

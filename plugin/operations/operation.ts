@@ -31,6 +31,8 @@ export interface ChangeOptions {
   direct?: boolean;
   reason?: string;
   ifRevision?: number;
+  /** First give the versions that gain the pods for their shares. */
+  scale?: boolean;
 }
 
 /** A refusal that rests on the Split's status, which may lag. The edit is tried again on a status planned afresh. */

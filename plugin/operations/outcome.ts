@@ -1,12 +1,14 @@
 /** Judging what came of a change. */
+import { needsOf, overloadWarnings } from '../../shared/model/capacity.ts';
 import { findingsAdded } from '../../shared/model/findings.ts';
 import { readJournal } from '../../shared/model/journal.ts';
 import { sameJson } from '../../shared/model/json.ts';
 import { carriesSplit, type FindingReason, type Split, type SplitSpec } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
+import { isActive } from '../../shared/ramp/spec.ts';
 import type { ObjectChange } from '../../shared/reconcile/preview.ts';
 import { EXIT, ExitError } from '../exit.ts';
-import { gatewaysRefusal, routingFault, wantedWeights } from '../split/state.ts';
+import { gatewaysRefusal, routingFault, versionsOf, wantedWeights } from '../split/state.ts';
 import { newRefusals } from './draft.ts';
 import type { Operation } from './operation.ts';
 
@@ -62,5 +64,11 @@ export function warningsOf(outcome: Outcome): string[] {
   const fault = faultOf(outcome);
   return fault
     ? messages.filter((one) => !fault.includes(one))
-    : [...messages, ...(operation.warnings?.(before, after) ?? [])];
+    : [...messages, ...capacityWarnings(outcome), ...(operation.warnings?.(before, after) ?? [])];
+}
+
+/** A ramp under way has a finding of its own, for its highest step. */
+function capacityWarnings({ before, after }: Outcome): string[] {
+  if (isActive(after.status?.ramp)) return [];
+  return overloadWarnings(needsOf(wantedWeights(before), wantedWeights(after), versionsOf(after)));
 }

@@ -4,7 +4,7 @@ import { settledInForce, settledWeights } from '../../shared/model/settled.ts';
 import type { RampSpec } from '../../shared/model/spec.ts';
 import type { Split, SplitSpec } from '../../shared/model/split.ts';
 import { describeRun } from '../../shared/ramp/events.ts';
-import { isActive, isOutstanding, rampKey, validateRamp } from '../../shared/ramp/spec.ts';
+import { isActive, isOutstanding, rampKey, validateRamp, withoutPause } from '../../shared/ramp/spec.ts';
 import { originOf } from '../../shared/ramp/step.ts';
 import { connectionNotices, trafficFault } from '../split/state.ts';
 import { type Operation, StatusRefusal } from './operation.ts';
@@ -18,13 +18,13 @@ export function noRampTo(verb: string, { metadata, status }: Split): StatusRefus
 
 /** Lifts a suspension and a pause. Whoever ends a suspension may not know of a pause step, so that takes a second go. */
 function resumed({ spec, status }: Split): SplitSpec {
-  const { ramp } = spec;
-  if (!ramp || !isOutstanding(spec, status?.ramp)) return { ...spec, suspend: false };
-  const current = !spec.suspend && status?.ramp?.key === rampKey(ramp) ? status.ramp.step - 1 : -1;
-  const steps = ramp.steps.map((step, index) =>
-    index === current && step.pause ? { percent: step.percent, duration: step.duration ?? '0s' } : step,
-  );
-  return { ...spec, suspend: false, ramp: { ...ramp, steps, paused: undefined } };
+  const [{ ramp }, run] = [spec, status?.ramp];
+  if (!ramp || !isOutstanding(spec, run)) return { ...spec, suspend: false };
+  const at = !spec.suspend && run?.key === rampKey(ramp) ? run.step : 0;
+  const steps = ramp.steps?.map((step, index) => (index === at - 1 ? withoutPause(step) : step));
+  // Steps written into the spec would make it another ramp.
+  const resumedStep = !steps && at > 0 ? at : ramp.resumedStep;
+  return { ...spec, suspend: false, ramp: { ...ramp, steps, resumedStep, paused: undefined } };
 }
 
 function paused(split: Split): SplitSpec {
@@ -58,7 +58,9 @@ export function startRamp(ramp: RampSpec): Operation {
       if (spec.suspend) throw new InputError(`${name} is suspended, so a ramp cannot move it. Run "resume ${name}".`);
       for (const version of [ramp.version, ramp.from]) if (version !== undefined) requireVersion(split, version);
       const weights = settledWeights(spec, status);
-      if (weights) validateRamp(ramp, originOf(ramp, spec, status, weights));
+      // A policy's steps are judged by the controller, which alone may read it.
+      const { steps } = ramp;
+      if (weights && steps) validateRamp({ ...ramp, steps }, originOf(ramp, spec, status, weights));
       return { ...spec, ramp };
     },
     // How the ramp fares, and whether it is superseded, is judged while following it.

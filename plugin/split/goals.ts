@@ -3,6 +3,8 @@ import { InputError, quoted } from '../../shared/errors.ts';
 import { openBypasses } from '../../shared/model/bypasses.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { formatWeights } from '../../shared/model/weights.ts';
+import { describeRun } from '../../shared/ramp/events.ts';
+import { isActive } from '../../shared/ramp/spec.ts';
 import {
   awaitedWord,
   effectiveWeights,
@@ -14,13 +16,13 @@ import {
   versionsOf,
 } from './state.ts';
 
-export type Goal = { kind: 'applied' } | { kind: 'ready' | 'drained'; version: string };
+export type Goal = { kind: 'applied' | 'paused' } | { kind: 'ready' | 'drained'; version: string };
 
 export function parseGoal(text: string): Goal {
-  if (text === 'applied') return { kind: 'applied' };
+  if (text === 'applied' || text === 'paused') return { kind: text };
   const [, kind, version = ''] = /^(ready|drained)=(.+)$/.exec(text) ?? [];
   if (kind === 'ready' || kind === 'drained') return { kind, version };
-  throw new InputError(`--for ${quoted(text)}: give applied, ready=VERSION or drained=VERSION`);
+  throw new InputError(`--for ${quoted(text)}: give applied, paused, ready=VERSION or drained=VERSION`);
 }
 
 function unreadiness(split: Split, name: string): string | undefined {
@@ -52,10 +54,17 @@ function wayRound(split: Split, name: string): string | undefined {
   return routingFault(split) ?? acceptanceFault(split);
 }
 
+function untilPaused(split: Split): string | undefined {
+  const run = split.status?.ramp;
+  if (!run || !isActive(run)) return `${split.metadata.name} has no ramp under way`;
+  return run.phase === 'Paused' ? (trafficFault(split)?.trim() ?? acceptanceFault(split)) : describeRun(run);
+}
+
 /** What stands between the Split and the goal, the drain time aside; undefined if nothing does. */
 export function obstacleTo(goal: Goal, split: Split): string | undefined {
   if (!isObserved(split)) return 'no controller has applied the latest change';
   if (goal.kind === 'applied') return trafficFault(split)?.trim() ?? acceptanceFault(split);
+  if (!('version' in goal)) return untilPaused(split);
   return goal.kind === 'ready' ? unreadiness(split, goal.version) : wayTo(split, goal.version);
 }
 

@@ -9,6 +9,9 @@ import { type DataFormat, formatData, withoutManagedFields } from './data.ts';
 import { directForm } from './hint.ts';
 import { summaryLines } from './split.ts';
 
+/** New pods may have to wait for a node, and pull their image. */
+const SCALING_TIMEOUT_MS = 300_000;
+
 export interface ChangeFlags extends ChangeOptions {
   output?: DataFormat;
 }
@@ -28,7 +31,7 @@ export function requestOperation(
     ifCutShort: (text) => (progress = text),
     directCommand: (words) => directForm(context, words),
   };
-  const limit = { explain: () => progress, writes: true };
+  const limit = { explain: () => progress, writes: true, defaultMs: flags.scale ? SCALING_TIMEOUT_MS : undefined };
   return context.withSplit(service, (subject) => applyOperation(subject, operation, flags, caller), limit);
 }
 

@@ -3,9 +3,9 @@ import type { Split } from '../../shared/model/split.ts';
 import { describeRun, rampEvents } from '../../shared/ramp/events.ts';
 import { isActive, rampKey } from '../../shared/ramp/spec.ts';
 import { isStartingStep } from '../../shared/ramp/step.ts';
-import type { RampPhase, RampRun } from '../../shared/ramp/types.ts';
+import type { RampRun } from '../../shared/ramp/types.ts';
 import type { Context } from '../context.ts';
-import { EXIT, ExitError } from '../exit.ts';
+import { EXIT, ExitError, exitCodeAfter } from '../exit.ts';
 import { supersededError } from '../operations/outcome.ts';
 import type { Subject } from '../split/read.ts';
 import { isObserved, trafficFault } from '../split/state.ts';
@@ -24,13 +24,6 @@ const ROUTES_PATIENCE_MS = 15_000;
 /** Long enough for a query that times out. */
 const START_PATIENCE_MS = 15_000;
 
-const EXIT_CODES: Partial<Record<RampPhase, number>> = {
-  RolledBack: EXIT.rolledBack,
-  Aborted: EXIT.rolledBack,
-  Superseded: EXIT.superseded,
-  Failed: EXIT.error,
-};
-
 function runOf(split: Split | undefined, key: string): RampRun | undefined {
   return split?.status?.ramp?.key === key ? split.status.ramp : undefined;
 }
@@ -46,7 +39,7 @@ function requireCompletion(name: string, split: Split | undefined, key: string):
   if (!split) throw new Error(`the Split ${name} was deleted. If it comes back, "ramp ${name}" attaches again.`);
   const run = runOf(split, key);
   if (!run) throw supersededError(split);
-  const code = EXIT_CODES[run.phase];
+  const code = exitCodeAfter(run);
   if (code !== undefined) throw new ExitError(code, describeRun(run));
   const fault = trafficFault(split);
   if (fault) throw new Error(`the ramp completed, but its weights are not in force: ${fault}`);

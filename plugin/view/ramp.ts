@@ -2,21 +2,30 @@
 import { formatDuration } from '../../shared/model/duration.ts';
 import type { Split } from '../../shared/model/split.ts';
 import { describeRun } from '../../shared/ramp/events.ts';
-import { isActive, RAMP_DEFAULTS } from '../../shared/ramp/spec.ts';
-import { isStartingStep } from '../../shared/ramp/step.ts';
+import { describeValue } from '../../shared/ramp/results.ts';
+import { isActive, rampInForce } from '../../shared/ramp/spec.ts';
+import { failureLimitOf, isStartingStep } from '../../shared/ramp/step.ts';
 import type { CheckResult } from '../../shared/ramp/types.ts';
 import type { Fact } from './fact.ts';
 
-const VERDICTS = { Pass: 'ok', Fail: 'FAILED', NoData: 'no data' } as const;
+const VERDICTS = {
+  Pass: 'ok',
+  Fail: 'FAILED',
+  NoData: 'no data',
+  Inconclusive: 'not sure yet',
+  Pending: 'pending',
+} as const;
 
-function describeResult({ check, verdict, value }: CheckResult): string {
-  return `${check} ${VERDICTS[verdict]}: ${value}`;
+function describeResult(result: CheckResult): string {
+  return `${result.check} ${VERDICTS[result.verdict]}: ${describeValue(result)}`;
 }
 
 function describeFailures({ spec, status }: Split): string | undefined {
-  const failures = status?.rampProgress?.failures;
-  const limit = spec.ramp?.failureLimit ?? RAMP_DEFAULTS.failureLimit;
-  return failures ? `${failures} of ${limit} failed rounds` : undefined;
+  const { ramp: run, rampProgress: progress } = status ?? {};
+  const ramp = rampInForce(spec.ramp, run);
+  return ramp && progress?.failures
+    ? `${progress.failures} of ${failureLimitOf(ramp, progress)} failed rounds`
+    : undefined;
 }
 
 function describeTimeLeft({ status }: Split, now: number): string | undefined {
@@ -35,7 +44,8 @@ export function describeWait({ metadata, status }: Split): string | undefined {
 export function describeProgress(split: Split, now: number): string {
   const { ramp, rampProgress } = split.status ?? {};
   const checks = rampProgress?.checks ?? [];
-  const isToldByChecks = checks.some(({ verdict }) => verdict === 'NoData') && ramp?.phase !== 'Paused';
+  const isToldByChecks =
+    checks.some(({ verdict }) => verdict === 'NoData' || verdict === 'Pending') && ramp?.phase !== 'Paused';
   const wait = !isStartingStep(rampProgress) && !isToldByChecks && describeWait(split);
   return [describeTimeLeft(split, now), ...checks.map(describeResult), describeFailures(split), wait]
     .filter(Boolean)

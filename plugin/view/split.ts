@@ -104,7 +104,10 @@ function detailsOf(split: Split, lag: string | undefined): Fact[] {
     ...coverageFacts(split),
     { label: 'Revision', text: String(revision) },
     ...(lag ? [{ label: 'Waiting', text: lag, severity: 'Warning' as const }] : []),
-    ...findings.map(({ severity, message }) => ({ label: severity, text: message, severity })),
+    // The ramp's own fact says that already.
+    ...findings
+      .filter(({ reason }) => reason !== 'RampStalled')
+      .map(({ severity, message }) => ({ label: severity, text: message, severity })),
   ];
 }
 

@@ -8,7 +8,11 @@ export const SERVER_NAME = 'trafficsplit';
 export const SETTINGS_CONFIG_MAP = 'trafficsplit-config';
 export const SCRIPTS_CONFIG_MAP = 'trafficsplit-scripts';
 export const CHECKS_CONFIG_MAP = 'trafficsplit-checks';
+export const POLICIES_CONFIG_MAP = 'trafficsplit-policies';
+/** The endpoints that `web:` checks ask. The Secret of the same name holds their credentials. */
+export const ENDPOINTS_CONFIG_MAP = 'trafficsplit-endpoints';
 
+export const ENDPOINTS_SECRET = ENDPOINTS_CONFIG_MAP;
 export const TLS_SECRET = 'trafficsplit-tls';
 export const PROMETHEUS_SECRET = 'trafficsplit-prometheus';
 /** Holds `url` and `format`. */

@@ -10,9 +10,10 @@ import { EXCLUDED_NAMESPACES, SETTINGS_CONFIG_MAP, SYSTEM_NAMESPACE } from './na
 
 export interface InstalledSettings extends Settings {
   prometheusUrl?: string;
+  jobNamespaces: string[];
 }
 
-export type ListSetting = 'allowHosts' | 'allowGateways' | 'watchNamespaces';
+export type ListSetting = 'allowHosts' | 'allowGateways' | 'watchNamespaces' | 'jobNamespaces';
 export type SettingName = Exclude<keyof InstalledSettings, 'drainTimeMs'> | 'drainTime';
 /** Lists are separated by commas. An empty text stands for the default. */
 export type SettingsText = Partial<Record<SettingName, string>>;
@@ -50,6 +51,12 @@ export const SETTING_FIELDS: Record<SettingName, SettingField> = {
   },
   watchNamespaces: {
     description: 'work in these namespaces only, with no rights in others',
+    argument: 'a,b',
+    format: namespaceName,
+    list: true,
+  },
+  jobNamespaces: {
+    description: "let ramps run the Jobs of these namespaces' CronJobs as checks",
     argument: 'a,b',
     format: namespaceName,
     list: true,
@@ -114,11 +121,15 @@ export const SETTING_FIELDS: Record<SettingName, SettingField> = {
   },
 };
 
+/** Each namespace in one of these gets a RoleBinding. */
+export const NAMESPACE_SETTINGS = ['watchNamespaces', 'jobNamespaces'] as const;
+
 export const SETTING_NAMES = Object.keys(SETTING_FIELDS) as SettingName[];
 
 export const DEFAULT_SETTINGS_TEXT: Required<SettingsText> = {
   provider: '',
   watchNamespaces: '',
+  jobNamespaces: '',
   versionLabel: DEFAULT_SETTINGS.versionLabel,
   allowHosts: '',
   allowGateways: '',
@@ -154,11 +165,14 @@ export function parseSettings(text: SettingsText, nameOf: (name: SettingName) =>
     return items;
   };
   const one = (name: SettingName): string => all(name)[0] ?? '';
-  const excluded = all('watchNamespaces').find((namespace) => EXCLUDED_NAMESPACES.includes(namespace));
-  if (excluded) throw new InputError(`${nameOf('watchNamespaces')}: ${excluded} is never managed. Leave it out.`);
+  for (const name of NAMESPACE_SETTINGS) {
+    const excluded = all(name).find((namespace) => EXCLUDED_NAMESPACES.includes(namespace));
+    if (excluded) throw new InputError(`${nameOf(name)}: ${excluded} is never managed. Leave it out.`);
+  }
   return {
     provider: PROVIDER_NAMES.find((name) => name === one('provider')),
     watchNamespaces: all('watchNamespaces'),
+    jobNamespaces: all('jobNamespaces'),
     versionLabel: one('versionLabel'),
     allowHosts: all('allowHosts'),
     allowGateways: all('allowGateways'),

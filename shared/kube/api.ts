@@ -16,7 +16,7 @@ export interface ListOptions extends CallOptions {
 
 export interface WriteOptions extends CallOptions {
   dryRun?: boolean;
-  subresource?: 'status';
+  subresource?: 'status' | 'scale';
 }
 
 export interface Address {

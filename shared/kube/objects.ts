@@ -19,6 +19,9 @@ export interface KubeObject<Spec = unknown, Status = unknown> {
 
 export type Typed<T> = KubeObject & Raw<Omit<T, keyof KubeObject>>;
 export type ConfigMap = Typed<k8s.V1ConfigMap>;
+export type Autoscaler = KubeObject<Raw<k8s.V2HorizontalPodAutoscalerSpec>>;
+export type CronJob = KubeObject<Raw<k8s.V1CronJobSpec>>;
+export type Job = KubeObject<Raw<k8s.V1JobSpec>, Raw<k8s.V1JobStatus>>;
 export type Lease = KubeObject<Raw<k8s.V1LeaseSpec>>;
 export type Secret = Typed<k8s.V1Secret>;
 export type WebhookConfiguration = Typed<k8s.V1MutatingWebhookConfiguration>;

@@ -18,6 +18,9 @@ export const SERVICES = namespaced('', 'Service');
 
 export const DEPLOYMENTS = namespaced('apps', 'Deployment');
 export const REPLICA_SETS = namespaced('apps', 'ReplicaSet');
+export const CRON_JOBS = namespaced('batch', 'CronJob');
+export const JOBS = namespaced('batch', 'Job');
+export const AUTOSCALERS = { ...namespaced('autoscaling', 'HorizontalPodAutoscaler'), version: 'v2' };
 export const LEASES = namespaced('coordination.k8s.io', 'Lease');
 export const POD_DISRUPTION_BUDGETS = namespaced('policy', 'PodDisruptionBudget');
 

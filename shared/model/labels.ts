@@ -34,6 +34,9 @@ export const ADOPT_ANNOTATION = `${API_GROUP}/adopt`;
 /** On a Gateway API route: what its owner knows to be safe there and we cannot, as a list of `Allowance`s. */
 export const ALLOW_ANNOTATION = `${API_GROUP}/allow`;
 
+/** On a suspended CronJob: "true" lets the namespace's ramps run its Job. */
+export const GATE_ANNOTATION = `${API_GROUP}/gate`;
+
 export const ADMISSION_PATHS = {
   deployments: '/admit/deployments',
   routes: '/admit/routes',

@@ -1,7 +1,14 @@
 /** A Split's spec, and the decisions that go with it. It gives the CRD, the types, and the check of stored copies. */
 import * as v from 'valibot';
-import { CHECK_PATTERN, CHECK_RULES } from '../ramp/check.ts';
-import { ACTIVE_PHASES, ENDED_PHASES, METRIC_SOURCES, RAMP_LIMITS } from '../ramp/types.ts';
+import { CHECK_PATTERN, CHECK_RULES, GATE_PATTERN } from '../ramp/check.ts';
+import {
+  ACTIVE_PHASES,
+  ENDED_PHASES,
+  METRIC_SOURCES,
+  NO_DATA_CHOICES,
+  RAMP_LIMITS,
+  ROLLBACK_REASONS,
+} from '../ramp/types.ts';
 import type { JsonObject } from './json.ts';
 import { count, flag, inCrd, labels, listOfAtMost, object, texts, version, weights } from './schema.ts';
 import { HTTP_METHODS, LIMITS, PROVIDER_NAMES } from './split.ts';
@@ -100,24 +107,53 @@ const checkRules = CHECK_RULES.map(({ when, unless = [], must, message }): [stri
 const check = inCrd(text(RAMP_LIMITS.checkLength, CHECK_PATTERN), cel(...checkRules));
 const rampStep = object({ percent, duration: v.optional(duration), pause: v.optional(v.boolean()) });
 
-/** `id`, `version`, `from` and the steps' percentages say which ramp this is; the rest may change while it runs. */
+const { least, most } = RAMP_LIMITS.confidence;
+export const isConfidence = (value: number): boolean => value === 0 || (value >= least && value <= most);
+const confidence = inCrd(
+  v.pipe(v.number(), v.check(isConfidence)),
+  cel([`self == 0.0 || (self >= ${least}.0 && self <= ${most})`, `must be 0, or from ${least} to ${most}`]),
+);
+
+/** What a policy may give. */
+export const policyFields = {
+  steps: field('A step with pause: true lasts until that is removed.', listOfAtMost(rampStep, RAMP_LIMITS.steps), {
+    minItems: 1,
+  }),
+  interval: field('How long a step without a duration lasts.', period),
+  checks: field(
+    'Such as error-rate<1%, p99<500ms, error-rate<2x or job:smoke.',
+    listOfAtMost(check, RAMP_LIMITS.checks),
+  ),
+  before: field(
+    'Gates, such as job:smoke or web:approval, that must pass in turn before the first step.',
+    listOfAtMost(text(RAMP_LIMITS.checkLength, GATE_PATTERN), RAMP_LIMITS.gates),
+  ),
+  confidence: field(
+    'How sure, in percent, a check must be before it fails. 0 compares with the limit alone.',
+    confidence,
+  ),
+  minRequests: field('Fewer requests in the window count as no data.', integer(1, RAMP_LIMITS.minRequests)),
+  failureLimit: field('Failed rounds in one step that roll back.', integer(1, RAMP_LIMITS.failureLimit)),
+  noDataLimit: field('How long a step may go without data before it is rolled back.', period),
+  onNoData: field('With hold, a step without data waits for as long as it takes.', v.picklist(NO_DATA_CHOICES)),
+  checkInterval: field('The time between rounds of checks.', period),
+  window: field('How far back a check looks, within the step.', period),
+  source: field('Whose metrics to read. By default it follows from the routes.', v.picklist(METRIC_SOURCES)),
+};
+const policy = object(policyFields);
+
+/** `id`, `version`, `from`, `policy` and the steps' percentages say which ramp this is; the rest may change while it runs. */
 const ramp = object({
   id: field('Change it to run the same ramp again.', text(63, '^[A-Za-z0-9][-A-Za-z0-9_.]*$')),
   version: inCrd(version, { description: 'The version whose share the steps give.' }),
   from: field('The only version that gives way. By default all others do, in proportion.', version),
-  steps: inCrd(listOfAtMost(rampStep, RAMP_LIMITS.steps), {
-    description: 'A step with pause: true lasts until that is removed.',
-    minItems: 1,
-  }),
-  interval: field('How long a step without a duration lasts.', period),
-  checks: field('Such as error-rate<1%, p99<500ms or error-rate<2x.', list(check, RAMP_LIMITS.checks)),
-  minRequests: field('Fewer requests in the window count as no data.', integer(1, RAMP_LIMITS.minRequests)),
-  failureLimit: field('Failed rounds in one step that roll back.', integer(1, RAMP_LIMITS.failureLimit)),
-  noDataLimit: field('How long a step may go without data before it is rolled back.', period),
-  checkInterval: field('The time between rounds of checks.', period),
-  window: field('How far back a check looks, within the step.', period),
-  source: field('Whose metrics to read. By default it follows from the routes.', v.picklist(METRIC_SOURCES)),
+  policy: field("The installation's policy that gives the fields which are left out here.", text(63, `^${DNS_LABEL}$`)),
+  ...policyFields,
   paused: field('Stay at the present step. Checks go on.', v.boolean()),
+  resumedStep: field(
+    "A policy's pauses up to this step, counted from 1, no longer hold.",
+    integer(1, RAMP_LIMITS.steps),
+  ),
 });
 
 const isWhole = (given: Weights): boolean => TOTALS.some((total) => total === totalOf(given));
@@ -160,7 +196,10 @@ export const specSchema = object({
   ramp: field(
     'Shift traffic to one version step by step. It runs once; removing it while it runs aborts it.',
     ramp,
-    cel(['!has(self.from) || self.from != self.version', 'from must name another version']),
+    cel(
+      ['!has(self.from) || self.from != self.version', 'from must name another version'],
+      ['has(self.steps) || has(self.policy)', 'give steps or a policy'],
+    ),
   ),
   targets: field(
     'Objects in this namespace that a Lua script rewrites. Each kind must have a script.',
@@ -211,6 +250,11 @@ const rampRun = object({
   weights: wholeWeights,
   /** Why it ended. */
   message: v.optional(v.string()),
+  reason: v.optional(v.picklist(ROLLBACK_REASONS)),
+  /** As it was when the ramp began, so that an edit to it changes no ramp that is under way. */
+  policy: v.optional(policy),
+  /** Fingerprints of the Split's rules that this rollback, or an earlier one, has stopped. */
+  stoppedRules: v.optional(texts),
   /** Keys of ramps that the plugin's ramps have displaced, which a re-applied manifest must not start again. */
   displaced: v.optional(texts),
 });
@@ -233,6 +277,7 @@ export type Sticky = v.InferInput<typeof stickySchema>;
 export type Expose = v.InferInput<typeof expose>;
 export type Target = v.InferInput<typeof target>;
 export type RampStep = v.InferInput<typeof rampStep>;
+export type RampPolicy = v.InferInput<typeof policy>;
 export type RampSpec = v.InferInput<typeof ramp>;
 export type SplitSpec = v.InferInput<typeof specSchema>;
 export type Settled = v.InferInput<typeof settled>;

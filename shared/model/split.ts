@@ -1,5 +1,5 @@
 import type { KubeObject, Resource } from '../kube/objects.ts';
-import type { Measured, RampProgress } from '../ramp/types.ts';
+import type { Measured, RampPhase, RampProgress } from '../ramp/types.ts';
 import { API_GROUP } from './labels.ts';
 import type { Edits } from './record.ts';
 import type { Decisions, Mirror, Rule, SplitSpec, Sticky } from './spec.ts';
@@ -48,10 +48,13 @@ export const LIMITS = {
 export type Phase = 'Pending' | 'Ready' | 'Degraded' | 'Failed';
 
 export interface StatusCondition {
-  /** `Ready` follows the phase. `Applied` is True when every route that we manage says what the status says. */
-  type: 'Ready' | 'Applied';
+  /**
+   * `Ready` follows the phase. `Applied` is True when every route that we manage says what the status says.
+   * `Reconciling` and `Stalled` speak of the ramp, and are absent unless True, as kstatus expects.
+   */
+  type: 'Ready' | 'Applied' | 'Reconciling' | 'Stalled';
   status: 'True' | 'False';
-  reason: FindingReason | 'Ready' | 'Applied' | 'Ramping' | 'Unknown';
+  reason: FindingReason | 'Ready' | 'Applied' | 'Ramping' | 'Unknown' | `Ramp${RampPhase}`;
   message: string;
   observedGeneration?: number;
   lastTransitionTime: string;
@@ -139,12 +142,14 @@ export type FindingReason =
   | 'Omitted'
   | 'ProviderMissing'
   | 'RampOverload'
+  | 'RampStalled'
   | 'Released'
   | 'ReplicaFailure'
   | 'RouteDiffers'
   | 'RouteFault'
   | 'RouteLimit'
   | 'RoutesDisagree'
+  | 'RuleStopped'
   | 'ScriptFailed'
   | 'ScriptIdle'
   | 'ScriptUnavailable'
@@ -219,6 +224,8 @@ export interface SplitStatus extends Decisions {
   bypasses?: Bypass[];
   findings?: Finding[];
   rampProgress?: RampProgress;
+  /** The ramp in a few words, for `kubectl get`. */
+  rampSummary?: string;
   measured?: Measured;
   /** A route has carried the split, so the conditions for first adoption no longer apply. */
   adopted?: true;

@@ -67,7 +67,7 @@ function aliasesOf(state: ServiceState): Alias[] {
   });
 }
 
-function versionService(original: Service, name: string, pods: Labels): Service {
+export function versionService(original: Service, name: string, pods: Labels): Service {
   const { spec = {}, metadata } = original;
   return {
     apiVersion: 'v1',

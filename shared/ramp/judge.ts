@@ -1,14 +1,16 @@
 /** From figures to verdicts. Whatever is missing or not a number is no data, and no data never passes. */
 import { type Check, isWithin } from './check.ts';
-import type { CheckResult } from './types.ts';
+import type { CheckResult, Tally } from './types.ts';
 
 /** No multiple of zero allows anything, so flawless other versions count as this bad. */
-const LEAST_BASELINE = { 'error-rate': 0.001, latency: 0.001, template: 0 };
+export const LEAST_BASELINE = { 'error-rate': 0.001, 'success-rate': 0, latency: 0.001, template: 0 };
 
 export interface Figure {
   value: number;
   /** Absent where no number of requests is asked for. */
   requests?: number;
+  /** See `Tally`. */
+  bad?: number;
 }
 
 export function noData(check: string, why: string): CheckResult {
@@ -17,17 +19,23 @@ export function noData(check: string, why: string): CheckResult {
 
 const rounded = (value: number): number => Number(value.toPrecision(3));
 
-function formatValue({ metric, unit }: Check, value: number): string {
+export function formatValue({ metric, unit }: Check, value: number): string {
   if (metric.kind === 'latency') {
     if (value === Infinity) return "more than the histogram's last bucket";
     return value < 1 ? `${rounded(value * 1000)}ms` : `${rounded(value)}s`;
   }
+  // Three figures would show 99.96% as 100%.
+  if (metric.kind === 'success-rate') return `${Number((value * 100).toFixed(3))}%`;
   return metric.kind === 'error-rate' || unit === '%' ? `${rounded(value * 100)}%` : `${Number(value.toPrecision(6))}`;
 }
 
 function shortfall(requests: number | undefined, minRequests: number): string | undefined {
   if (requests === undefined || Math.round(requests) >= minRequests) return undefined;
   return `${Math.round(requests) || 0} of ${minRequests} requests`;
+}
+
+export function inWholeRequests({ requests, bad }: Tally): Tally {
+  return { requests: Math.round(requests), bad: Math.max(0, Math.round(bad)) };
 }
 
 export function judgeRequests(requests: number, minRequests: number): CheckResult {
@@ -48,6 +56,7 @@ export function judge(check: Check, target: Figure, others: Figure | undefined, 
     check: text,
     verdict: isWithin(target.value, operator, bound) ? 'Pass' : 'Fail',
     value: shown,
+    ...(target.bad !== undefined && inWholeRequests({ requests: target.requests ?? 0, bad: target.bad })),
   });
   if (unit !== 'x') return result(limit, value);
 

@@ -20,16 +20,19 @@ function promDuration(milliseconds: number): string {
 /**
  * How much counters grew in the window, summed by `labels`.
  *
- * `increase` misses all that a series counted before its first scrape, and a version's first errors are just that. So a
- * series that was absent when the window began counts in full, but only if its target was being scraped then. After a gap
- * in scraping every series looks new, and totals from long ago would pass for data. It also waits for the two
- * scrapes that `increase` needs, or a new series would be weighed against old ones that are not counted yet.
+ * Evidence needs the requests that there were, and `increase` extrapolates, so it serves only for a series that was reset or
+ * has gone. It also misses all that a series counted before its first scrape, and a version's first errors are just that. So
+ * a series that was absent when the window began counts in full, but only if its target was being scraped then. After a gap
+ * in scraping every series looks new, and totals from long ago would pass for data.
  */
-export function growthQuery(selector: string, labels: readonly string[], windowMs: number): string {
+export function growthQuery(selectors: readonly string[], labels: readonly string[], windowMs: number): string {
   const window = promDuration(windowMs);
-  const watched = `(up offset ${window} == 1 and sum_over_time(up[${window}]) >= 2)`;
-  const appeared = `(${selector} unless ${selector} offset ${window}) and on (job, instance) ${watched}`;
-  return `sum by (${labels.join(', ')}) ((${appeared}) or increase(${selector}[${window}]))`;
+  const growth = selectors.flatMap((series) => [
+    `((${series} - ${series} offset ${window}) >= 0 unless resets(${series}[${window}]) > 0)`,
+    `((${series} unless ${series} offset ${window}) and on (job, instance) up offset ${window} == 1)`,
+    `increase(${series}[${window}])`,
+  ]);
+  return `sum by (${labels.join(', ')}) (${growth.join(' or ')})`;
 }
 
 export interface TemplateValues {

@@ -1,6 +1,8 @@
 /** Where each proxy keeps its request metrics, and how a version is told from the others there. */
 import { carriesSplit, type ProviderName, type RouteStatus } from '../model/split.ts';
+import { sum } from '../model/weights.ts';
 import { flatName } from '../providers/traefik/shapes.ts';
+import { type Histogram, requestsOf } from './histogram.ts';
 import { anyOf, growthQuery, quoted } from './promql.ts';
 import { METRIC_SOURCES, type TrafficSource } from './types.ts';
 
@@ -19,10 +21,14 @@ interface SourceMetrics {
   buckets: string;
   /** Seconds in one unit of `le`. */
   bucketUnit: number;
-  /** The label that tells versions apart, and the pattern that it matches for one. JavaScript and RE2 read it alike. */
-  identity: string;
+  /** The labels that may tell versions apart, and the pattern that one matches. JavaScript and RE2 read it alike. */
+  identity: string[];
   pattern: (namespace: string, version: VersionIdentity) => string;
   filters: (namespace: string) => string[];
+  /** Leaves out streams, whose lifetime is no latency. */
+  withoutStreams?: string;
+  /** Tells apart the proxies that each report the same request. */
+  reporter?: string;
   outcomeLabels: string[];
   isError: (labels: SeriesLabels) => boolean;
 }
@@ -34,6 +40,15 @@ const isServerError = (code = ''): boolean => /^5\d\d$/.test(code);
 
 const isHashed = (backend: string): boolean => /-[0-9a-f]{6}$/.test(backend);
 
+const TRAEFIK_STREAMS = ['sse', 'websocket'];
+
+function isTraefikError({ code = '', protocol = '' }: SeriesLabels): boolean {
+  // Traefik reads no trailers, and records 2 for every call whose status comes in them, as that of a success does.
+  if (protocol.startsWith('grpc')) return code !== '2' && GRPC_FAULTS.has(code);
+  // 499: the caller gave up before any answer. That is how a stream ends.
+  return isServerError(code) || (code === '499' && !TRAEFIK_STREAMS.includes(protocol));
+}
+
 function traefikPattern(namespace: string, { backends }: VersionIdentity): string {
   const oneOf = (names: string[]): string => `(?:${anyOf(names.map((name) => flatName(namespace, name)))})`;
   const service = oneOf(backends);
@@ -43,6 +58,7 @@ function traefikPattern(namespace: string, { backends }: VersionIdentity): strin
     `${service}(?:-[a-z0-9]+)?@kubernetescrd`,
     `${ours}-[a-z0-9-]+@kubernetescrd`,
     `${service}-(?:http|grpc)-[0-9]+@kubernetesgateway`,
+    `${service}-[0-9]+-grpc@kubernetesgateway`,
     // From Traefik 3.7.6.
     `(?:http|grpc)route-.+-svc-${service}-[0-9]+@kubernetesgateway`,
   ].join('|');
@@ -63,18 +79,22 @@ const SOURCES: Record<TrafficSource, SourceMetrics> = {
     requests: 'istio_requests_total',
     buckets: 'istio_request_duration_milliseconds_bucket',
     bucketUnit: 0.001,
-    identity: 'destination_workload',
+    identity: ['destination_workload'],
     pattern: (_, { deployments }) => anyOf(deployments),
-    // The caller's sidecar reports each request too. In ambient mode only a waypoint does.
-    filters: (namespace) => ['reporter=~"destination|waypoint"', `destination_workload_namespace=${quoted(namespace)}`],
+    filters: (namespace) => [`destination_workload_namespace=${quoted(namespace)}`],
+    withoutStreams: 'response_code!="101"',
+    // Only the caller's proxy sees a timeout, or pods without a sidecar. Only the pod's sees callers outside the mesh.
+    reporter: 'reporter',
     outcomeLabels: ['response_code', 'grpc_response_status'],
-    isError: (labels) => isServerError(labels.response_code) || GRPC_FAULTS.has(labels.grpc_response_status ?? ''),
+    // 0: the caller gave up before any answer.
+    isError: ({ response_code: code, grpc_response_status: status = '' }) =>
+      code === '0' || isServerError(code) || GRPC_FAULTS.has(status),
   },
   linkerd: {
     requests: 'response_total',
     buckets: 'response_latency_ms_bucket',
     bucketUnit: 0.001,
-    identity: 'deployment',
+    identity: ['deployment'],
     pattern: (_, { deployments }) => anyOf(deployments),
     // Probes and scrapes of the proxy's admin port would pass for healthy traffic.
     filters: (namespace) => [
@@ -90,7 +110,7 @@ const SOURCES: Record<TrafficSource, SourceMetrics> = {
     requests: 'envoy_cluster_upstream_rq',
     buckets: 'envoy_cluster_upstream_rq_time_bucket',
     bucketUnit: 0.001,
-    identity: 'envoy_cluster_name',
+    identity: ['envoy_cluster_name'],
     pattern: glooPattern,
     filters: () => [],
     outcomeLabels: ['envoy_response_code'],
@@ -100,11 +120,13 @@ const SOURCES: Record<TrafficSource, SourceMetrics> = {
     requests: 'traefik_service_requests_total',
     buckets: 'traefik_service_request_duration_seconds_bucket',
     bucketUnit: 1,
-    identity: 'service',
+    // Prometheus renames the label where the target has one of that name, as under a ServiceMonitor.
+    identity: ['service', 'exported_service'],
     pattern: traefikPattern,
     filters: () => [],
+    withoutStreams: `protocol!~${quoted(TRAEFIK_STREAMS.join('|'))}`,
     outcomeLabels: ['code', 'protocol'],
-    isError: ({ code = '', protocol }) => isServerError(code) || (protocol === 'grpc' && GRPC_FAULTS.has(code)),
+    isError: isTraefikError,
   },
 };
 
@@ -139,20 +161,22 @@ export interface Subject {
   versions: VersionIdentity[];
 }
 
-function selector(metric: string, { source, namespace, versions }: Subject): string {
+function selectors(metric: string, { source, namespace, versions }: Subject, more: string[] = []): string[] {
   const { identity, pattern, filters } = SOURCES[source];
   const patterns = versions.map((version) => pattern(namespace, version)).join('|') || anyOf([]);
-  return `${metric}{${[...filters(namespace), `${identity}=~${quoted(patterns)}`].join(', ')}}`;
+  return identity.map(
+    (label) => `${metric}{${[...filters(namespace), ...more, `${label}=~${quoted(patterns)}`].join(', ')}}`,
+  );
 }
 
 export function requestsQuery(subject: Subject, windowMs: number): string {
-  const { requests, identity, outcomeLabels } = SOURCES[subject.source];
-  return growthQuery(selector(requests, subject), [identity, ...outcomeLabels], windowMs);
+  const { requests, identity, outcomeLabels, reporter = [] } = SOURCES[subject.source];
+  return growthQuery(selectors(requests, subject), [identity, reporter, outcomeLabels].flat(), windowMs);
 }
 
 export function bucketsQuery(subject: Subject, windowMs: number): string {
-  const { buckets, identity } = SOURCES[subject.source];
-  return growthQuery(selector(buckets, subject), [identity, 'le'], windowMs);
+  const { buckets, identity, reporter = [], withoutStreams = [] } = SOURCES[subject.source];
+  return growthQuery(selectors(buckets, subject, [withoutStreams].flat()), [identity, reporter, 'le'].flat(), windowMs);
 }
 
 export interface Sample {
@@ -160,10 +184,15 @@ export interface Sample {
   value: number;
 }
 
-function samplesOf({ source, namespace, versions }: Subject, samples: readonly Sample[]): Sample[] {
-  const { identity, pattern } = SOURCES[source];
+/** The subject's samples, in one list for each proxy that reports them. */
+function reportsOf({ source, namespace, versions }: Subject, samples: readonly Sample[]): Sample[][] {
+  const { identity, pattern, reporter = '' } = SOURCES[source];
   const patterns = versions.map((version) => new RegExp(`^(?:${pattern(namespace, version)})$`));
-  return samples.filter(({ labels }) => patterns.some((each) => each.test(labels[identity] ?? '')));
+  const own = samples.filter(({ labels }) =>
+    patterns.some((each) => identity.some((name) => each.test(labels[name] ?? ''))),
+  );
+  const reporters = new Set(own.map(({ labels }) => labels[reporter]));
+  return [...reporters].map((name) => own.filter(({ labels }) => labels[reporter] === name));
 }
 
 export interface Counts {
@@ -171,36 +200,23 @@ export interface Counts {
   errors: number;
 }
 
-/** The subject's part of an answer to `requestsQuery`. An error series that does not exist counts as no errors. */
+/** The subject's part of an answer to `requestsQuery`. An error counts if any proxy saw it, and once. */
 export function countsIn(subject: Subject, samples: readonly Sample[]): Counts {
-  const counts = { requests: 0, errors: 0 };
-  for (const { labels, value } of samplesOf(subject, samples)) {
-    counts.requests += value;
-    if (SOURCES[subject.source].isError(labels)) counts.errors += value;
-  }
-  return counts;
+  const reports = reportsOf(subject, samples);
+  const most = (counts: (labels: SeriesLabels) => boolean): number =>
+    Math.max(0, ...reports.map((report) => sum(report.flatMap(({ labels, value }) => (counts(labels) ? value : [])))));
+  return { requests: most(() => true), errors: most(SOURCES[subject.source].isError) };
 }
 
-/**
- * The subject's quantile in seconds, from an answer to `bucketsQuery`; NaN without requests. It is `histogram_quantile`,
- * except beyond the last bucket: that gives the last bound, under which any slowness would pass, and this gives Infinity.
- */
-export function quantileIn(subject: Subject, samples: readonly Sample[], quantile: number): number {
-  const counts = new Map<number, number>();
-  for (const { labels, value } of samplesOf(subject, samples)) {
-    const bound = labels.le === '+Inf' ? Infinity : Number(labels.le);
-    counts.set(bound, (counts.get(bound) ?? 0) + value);
-  }
-  const rank = quantile * (counts.get(Infinity) ?? 0);
-  if (!(rank > 0)) return NaN;
-
-  let below = { bound: 0, count: 0 };
-  for (const [bound, count] of [...counts].sort(([a], [b]) => a - b)) {
-    if (count >= rank) {
-      const within = (rank - below.count) / (count - below.count);
-      return (below.bound + (bound - below.bound) * within) * SOURCES[subject.source].bucketUnit;
+/** The subject's part of an answer to `bucketsQuery`, by the proxy that saw most of it. */
+export function histogramIn(subject: Subject, samples: readonly Sample[]): Histogram {
+  const histograms = reportsOf(subject, samples).map((report) => {
+    const counts = new Map<number, number>();
+    for (const { labels, value } of report) {
+      const bound = labels.le === '+Inf' ? Infinity : Number(labels.le) * SOURCES[subject.source].bucketUnit;
+      counts.set(bound, (counts.get(bound) ?? 0) + value);
     }
-    below = { bound, count };
-  }
-  return NaN;
+    return [...counts].map(([bound, count]) => ({ bound, count })).sort((a, b) => a.bound - b.bound);
+  });
+  return histograms.sort((a, b) => requestsOf(b) - requestsOf(a))[0] ?? [];
 }

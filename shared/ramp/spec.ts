@@ -1,38 +1,45 @@
 /** What a `spec.ramp` means: which ramp it is, the weights of each step, and its defaults. */
 import { InputError } from '../errors.ts';
+import { type Capacity, needOf, overloadWarnings } from '../model/capacity.ts';
 import { formatDuration, parseDuration } from '../model/duration.ts';
 import { fingerprint } from '../model/json.ts';
-import type { SplitSpec, VersionStatus } from '../model/split.ts';
-import {
-  aboveZero,
-  FULL,
-  formatWeights,
-  percentOf,
-  rebalance,
-  rebalanceFrom,
-  sum,
-  totalOf,
-  type Weights,
-  weightOf,
-} from '../model/weights.ts';
-import { parseCheck } from './check.ts';
-import { ACTIVE_PHASES, RAMP_LIMITS, type RampRun, type RampSpec, type RampStep } from './types.ts';
+import type { SplitSpec } from '../model/split.ts';
+import { FULL, formatWeights, rebalance, rebalanceFrom, type Weights } from '../model/weights.ts';
+import { normalCheck, parseGate } from './check.ts';
+import { ACTIVE_PHASES, RAMP_LIMITS, type Ramp, type RampRun, type RampSpec, type RampStep } from './types.ts';
 
-export const RAMP_DEFAULTS = { interval: '5m', minRequests: 20, failureLimit: 2 } as const;
+export const RAMP_DEFAULTS = { interval: '5m', minRequests: 20, failureLimit: 2, confidence: 95 } as const;
 
 /** Begins the `id` of each ramp that the plugin starts. */
 export const PLUGIN_ID_PREFIX = 'run-';
 
+export const LEAST_PERIOD_MS = 1000;
+
 const ROUNDS_IN_A_STEP = 5;
+const LONGEST_STAY_IN_STEPS = 3;
 const CHECK_INTERVAL_MS = { least: 1000, most: 30_000 };
 /** A rate needs two scrapes, and Prometheus scrapes once a minute unless told otherwise. */
 const LEAST_NO_DATA_LIMIT_MS = 180_000;
 const LONGEST_DURATION_MS = 365 * 24 * 3_600_000;
-/** A step earns a warning when it loads the target's pods more than this many times as much as the others'. */
-const OVERLOAD_FACTOR = 2;
 
-export function rampKey({ id, version, from, steps }: RampSpec): string {
-  return fingerprint([id ?? null, version, from ?? null, steps.map(({ percent }) => percent)]);
+export function rampKey({ id, version, from, steps, policy }: RampSpec): string {
+  const percents = steps?.map(({ percent }) => percent) ?? null;
+  return fingerprint([id ?? null, version, from ?? null, percents, ...(policy === undefined ? [] : [policy])]);
+}
+
+/** The ramp's own fields over its policy's. Undefined until its run has taken a copy of that policy. */
+export function rampInForce(ramp: RampSpec | undefined, run?: RampRun): Ramp | undefined {
+  if (!ramp) return undefined;
+  const policy = ramp.policy === undefined ? {} : run?.key === rampKey(ramp) ? run.policy : undefined;
+  const own = Object.fromEntries(Object.entries(ramp).filter(([, value]) => value !== undefined)) as RampSpec;
+  const { steps = [], ...rest } = { ...policy, ...own };
+  const { resumedStep = 0 } = ramp;
+  return policy && { ...rest, steps: steps.map((step, index) => (index < resumedStep ? withoutPause(step) : step)) };
+}
+
+/** A step that was only there to pause at has no time of its own to sit out. */
+export function withoutPause(step: RampStep): RampStep {
+  return step.pause ? { percent: step.percent, duration: step.duration ?? '0s' } : step;
 }
 
 export function isActive(run: RampRun | undefined): boolean {
@@ -44,6 +51,11 @@ export function isOutstanding({ ramp }: SplitSpec, run: RampRun | undefined): bo
   if (!ramp) return false;
   const key = rampKey(ramp);
   return run?.key === key ? isActive(run) : !run?.displaced?.includes(key);
+}
+
+/** Whether `spec.ramp` has ended short of its goal by no one's choice. */
+export function isStalled({ ramp }: SplitSpec, run: RampRun | undefined): boolean {
+  return ramp !== undefined && run?.key === rampKey(ramp) && (run.phase === 'RolledBack' || run.phase === 'Failed');
 }
 
 /** A duration as the CRD takes it. `least` is in milliseconds. */
@@ -88,9 +100,11 @@ export function weightsAt({ version, from }: RampSpec, origin: Weights, percent:
 }
 
 /** Throws an `InputError` unless every step and check can be carried out from these weights. */
-export function validateRamp(ramp: RampSpec, origin: Weights): void {
+export function validateRamp(ramp: Ramp, origin: Weights): void {
+  if (ramp.steps.length === 0) throw new InputError(`the policy ${ramp.policy} has no steps. Give --steps.`);
   if (ramp.from === ramp.version) throw new InputError(`--from must name another version than ${ramp.version}.`);
-  for (const check of ramp.checks ?? []) parseCheck(check);
+  ramp.checks?.forEach(normalCheck);
+  ramp.before?.forEach(parseGate);
   ramp.steps.forEach(({ percent }, index) => {
     weightsAt(ramp, origin, percent);
     timingOf(ramp, index + 1);
@@ -101,9 +115,13 @@ export function hasChecks({ checks, minRequests }: RampSpec): boolean {
   return Boolean(checks?.length) || minRequests !== undefined;
 }
 
-/** At 0% the target has no requests to judge. Step 0 is the trial of the queries before the first step. */
-export function isChecked(ramp: RampSpec, step: number): boolean {
-  return hasChecks(ramp) && ramp.steps[step - 1]?.percent !== 0;
+export function hasGates({ before }: RampSpec): boolean {
+  return Boolean(before?.length);
+}
+
+/** At 0% the target has no requests to judge. Step 0 is the trial of the queries, and the gates, before the first step. */
+export function isChecked(ramp: Ramp, step: number): boolean {
+  return (step === 0 && hasGates(ramp)) || (hasChecks(ramp) && ramp.steps[step - 1]?.percent !== 0);
 }
 
 /** All in milliseconds. */
@@ -112,9 +130,11 @@ export interface Timing {
   checkInterval: number;
   window: number;
   noDataLimit: number;
+  /** How long a step stays while a check is inconclusive. */
+  patience: number;
 }
 
-export function timingOf(ramp: RampSpec, step: number): Timing {
+export function timingOf(ramp: Ramp, step: number): Timing {
   const read = (text: string | undefined, field: string): number | undefined =>
     text === undefined ? undefined : parseDuration(text, `spec.ramp.${field}`);
   const interval = parseDuration(ramp.interval ?? RAMP_DEFAULTS.interval, 'spec.ramp.interval');
@@ -128,28 +148,12 @@ export function timingOf(ramp: RampSpec, step: number): Timing {
       read(ramp.checkInterval, 'checkInterval') ?? Math.min(most, Math.max(least, span / ROUNDS_IN_A_STEP)),
     window: Math.max(least, Math.min(span, read(ramp.window, 'window') ?? span)),
     noDataLimit: read(ramp.noDataLimit, 'noDataLimit') ?? Math.max(LEAST_NO_DATA_LIMIT_MS, 2 * span),
+    patience: LONGEST_STAY_IN_STEPS * span,
   };
 }
 
-type Capacity = Pick<VersionStatus, 'name' | 'ready' | 'replicas'>;
-
-/** Compares the target's pods at its highest step with the other versions' pods as the ramp found them. */
-export function overloadWarning(ramp: RampSpec, origin: Weights, versions: Capacity[]): string | undefined {
-  const podsOf = (version: string): number => {
-    const found = versions.find(({ name }) => name === version);
-    return Math.max(found?.replicas ?? 0, found?.ready ?? 0);
-  };
-  const others = aboveZero(origin).filter(({ version }) => version !== ramp.version && podsOf(version) > 0);
-  const pods = podsOf(ramp.version);
-  if (others.length === 0 || pods === 0) return undefined;
-
-  const total = totalOf(origin);
-  const usual = percentOf(totalOf(others), total) / sum(others.map(({ version }) => podsOf(version)));
-  const tolerated = Math.max(OVERLOAD_FACTOR * usual * pods, percentOf(weightOf(origin, ramp.version), total));
-  const highest = Math.max(...ramp.steps.map(({ percent }) => percent));
-  if (highest <= tolerated) return undefined;
-  return (
-    `At ${highest}%, each pod of ${ramp.version} (it has ${pods}) takes ${Number((highest / pods / usual).toFixed(1))} times ` +
-    `the load that the other versions' pods had before the ramp. Scale it to ${Math.ceil(highest / usual - 1e-9)} pods to match them.`
-  );
+/** For the highest step. */
+export function overloadWarning({ version, steps }: Ramp, origin: Weights, versions: Capacity[]): string | undefined {
+  const need = needOf(version, Math.max(...steps.map(({ percent }) => percent)), origin, versions);
+  return overloadWarnings(need ? [need] : [])[0];
 }

@@ -4,29 +4,33 @@ import { formatDuration } from '../model/duration.ts';
 import { settledInForce } from '../model/settled.ts';
 import type { Decisions, SplitSpec, VersionStatus } from '../model/split.ts';
 import { FULL, sameShares, scaledTo, type Weights, weightOf } from '../model/weights.ts';
+import { weigh } from './evidence.ts';
+import { describeResults, verdictOf } from './results.ts';
 import {
+  hasGates,
   isActive,
   isChecked,
   isOutstanding,
   PLUGIN_ID_PREFIX,
   RAMP_DEFAULTS,
+  rampInForce,
   rampKey,
   type Timing,
   timingOf,
   validateRamp,
   weightsAt,
 } from './spec.ts';
-import type { CheckResult, RampPhase, RampProgress, RampRun, RampSpec, Reading, Verdict } from './types.ts';
+import type { Ramp, RampPhase, RampProgress, RampRun, RampSpec, Reading, RollbackReason } from './types.ts';
 
 const DISPLACED_KEYS = 8;
 
-/** The two waits that pass by themselves within moments. */
-/** The two values of `rampProgress.waitingFor` that every step passes through. */
+/** The values of `rampProgress.waitingFor` that pass by themselves within moments. */
+const POLICY = 'its policy';
 const TRIAL = 'a trial of the queries';
 const ROUTING = 'the routes to take the weights';
 
 export function isStartingStep(progress: RampProgress | undefined): boolean {
-  return progress?.waitingFor === TRIAL || progress?.waitingFor === ROUTING;
+  return [POLICY, TRIAL, ROUTING].includes(progress?.waitingFor ?? '');
 }
 
 export interface RampInput {
@@ -53,7 +57,7 @@ export interface RampOutcome {
 
 /** A ramp that is under way. */
 interface StepContext extends RampInput {
-  ramp: RampSpec;
+  ramp: Ramp;
   run: RampRun;
   progress: RampProgress;
   timing: Timing;
@@ -105,7 +109,7 @@ function newRun(ramp: RampSpec, origin: Weights, weights: Weights, earlier: Ramp
     version: ramp.version,
     phase: 'Starting',
     step: 0,
-    steps: ramp.steps.length,
+    steps: ramp.steps?.length ?? 0,
     origin,
     weights,
     displaced: remembers ? [oldest, ...rest.slice(1 - DISPLACED_KEYS)] : undefined,
@@ -118,7 +122,27 @@ function ended(run: RampRun, phase: RampPhase, message?: string, progress?: Ramp
   return { run: { ...run, phase, message, weights }, weights, progress: checks && { checkedAt, checks, requests } };
 }
 
-function proceed(input: RampInput, ramp: RampSpec, run: RampRun, now: number): RampOutcome {
+function rolledBack(
+  { run }: StepContext,
+  reason: RollbackReason,
+  message: string,
+  progress: RampProgress,
+): RampOutcome {
+  return ended({ ...run, reason }, 'RolledBack', message, progress);
+}
+
+/** Only the server may read policies, so one arrives as a reading. */
+function takingPolicy({ reading }: RampInput, spec: RampSpec, run: RampRun): RampOutcome {
+  const { policy, fault } = reading?.key === run.key ? reading : ({} as Partial<Reading>);
+  if (fault?.permanent) return ended(run, 'Failed', fault.message);
+  const steps = (spec.steps ?? policy?.steps ?? []).length;
+  const waitingFor = fault ? `${POLICY}: ${fault.message}` : POLICY;
+  return { run: { ...run, policy, steps }, weights: run.weights, progress: { waitingFor } };
+}
+
+function proceed(input: RampInput, spec: RampSpec, run: RampRun, now: number): RampOutcome {
+  const ramp = rampInForce(spec, run);
+  if (!ramp) return takingPolicy(input, spec, run);
   try {
     validateRamp(ramp, run.origin);
   } catch (error) {
@@ -139,24 +163,14 @@ function staying(context: StepContext, progress: RampProgress, waitingFor?: stri
   const { run } = context;
   const unpaused = run.step === 0 ? 'Starting' : 'Running';
   const phase = isPaused(context) ? 'Paused' : unpaused;
-  return { run: { ...run, phase }, weights: run.weights, progress: { ...progress, waitingFor }, wakeAt };
-}
-
-function verdictOf(results: CheckResult[] = []): Verdict {
-  if (results.some(({ verdict }) => verdict === 'Fail')) return 'Fail';
-  return results.length > 0 && results.every(({ verdict }) => verdict === 'Pass') ? 'Pass' : 'NoData';
-}
-
-function describeResults(results: CheckResult[] = [], verdict: Verdict): string {
-  const chosen = results.filter((result) => result.verdict === verdict);
-  if (verdict === 'Fail') return chosen.map(({ check, value }) => `${check} failed with ${value}`).join('; ');
-  return [...new Set(chosen.map(({ value }) => value))].join('; ');
+  const { evidence } = context.progress;
+  return { run: { ...run, phase }, weights: run.weights, progress: { evidence, ...progress, waitingFor }, wakeAt };
 }
 
 /** The reading, if it was taken for this very step and has not been counted yet. */
 function freshReading({ reading, run, progress }: StepContext): Reading | undefined {
   const fits = reading?.key === run.key && reading.step === run.step && reading.startedAt === progress.startedAt;
-  return fits && (progress.checkedAt === undefined || reading.at > Date.parse(progress.checkedAt))
+  return fits && !reading.policy && (progress.checkedAt === undefined || reading.at > Date.parse(progress.checkedAt))
     ? reading
     : undefined;
 }
@@ -165,29 +179,44 @@ function hasRunOut({ timing, now }: StepContext, { noDataSince }: RampProgress):
   return noDataSince !== undefined && now - Date.parse(noDataSince) >= timing.noDataLimit;
 }
 
-function outOfTime(context: StepContext, progress: RampProgress, cause: string): RampOutcome {
-  return ended(
-    context.run,
-    'RolledBack',
-    `no data for ${formatDuration(context.timing.noDataLimit)}: ${cause}`,
-    progress,
-  );
+function outOfTime(context: StepContext, reason: RollbackReason, cause: string, progress: RampProgress): RampOutcome {
+  return rolledBack(context, reason, `no data for ${formatDuration(context.timing.noDataLimit)}: ${cause}`, progress);
+}
+
+/** Only a new reading can end the ramp: time that the server spent down says nothing about the version. */
+function withoutData(context: StepContext, progress: RampProgress, cause: string, isNew: boolean): RampOutcome {
+  const isOver = isNew && context.ramp.onNoData !== 'hold' && hasRunOut(context, progress);
+  return isOver ? outOfTime(context, 'NoData', cause, progress) : staying(context, progress, `data: ${cause}`);
 }
 
 function beforeFirstStep(context: StepContext): RampOutcome {
-  const { ramp, run, obstacle, now } = context;
+  const { ramp, run, obstacle, progress, now } = context;
   if (obstacle !== undefined) return staying(context, {}, obstacle);
   if (ramp.paused) return staying(context, {});
   if (!isChecked(ramp, 0)) return nextStep(context, {});
+  // Gates speak of the pods that were there, so they are opened anew when the version has had none.
+  if (hasGates(ramp) && !isReady(context, run.version)) return staying(context, {}, `${run.version} to be ready`);
+  if (hasGates(ramp) && progress.startedAt === undefined) return staying(context, { startedAt: timeOf(now) }, TRIAL);
 
   const reading = freshReading(context);
-  if (!reading) return staying(context, context.progress, context.progress.waitingFor ?? TRIAL);
-  const checkedAt = timeOf(reading.at);
-  if (!reading.fault) return nextStep(context, { checkedAt });
-  if (reading.fault.permanent) return ended(run, 'Failed', reading.fault.message);
-  const progress = { checkedAt, noDataSince: context.progress.noDataSince ?? timeOf(now) };
-  if (hasRunOut(context, progress)) return outOfTime(context, progress, reading.fault.message);
-  return staying(context, progress, `data: ${reading.fault.message}`);
+  if (reading) return atGates(context, reading);
+  const { waitingFor = POLICY } = progress;
+  return staying(context, progress, waitingFor === POLICY ? TRIAL : waitingFor);
+}
+
+function atGates(context: StepContext, { at, fault, results }: Reading): RampOutcome {
+  const { ramp, run, now } = context;
+  if (fault?.permanent) return ended(run, 'Failed', fault.message);
+  const checks = hasGates(ramp) ? results : undefined;
+  const progress = { startedAt: context.progress.startedAt, checkedAt: timeOf(at), checks };
+  const verdict = checks ? verdictOf(checks) : 'Pass';
+  const said = describeResults(checks, verdict);
+  if (verdict === 'Fail') return rolledBack(context, 'GateFailed', said, progress);
+  if (fault || verdict === 'NoData') {
+    const { noDataSince = timeOf(now) } = context.progress;
+    return withoutData(context, { ...progress, noDataSince }, fault?.message ?? said, true);
+  }
+  return verdict === 'Pass' ? nextStep(context, progress) : staying(context, progress, said);
 }
 
 function isReady({ versions }: StepContext, version: string): boolean {
@@ -219,50 +248,58 @@ function withoutTarget(context: StepContext): RampOutcome {
   const waitingFor = `${run.version} to be ready`;
   if (isPaused(context)) return staying(context, { failures }, waitingFor);
   const progress = { failures, noDataSince: context.progress.noDataSince ?? timeOf(now) };
-  if (hasRunOut(context, progress)) return outOfTime(context, progress, `${run.version} has no ready pod`);
+  if (hasRunOut(context, progress)) return outOfTime(context, 'NotReady', `${run.version} has no ready pod`, progress);
   return staying(context, progress, waitingFor, Date.parse(progress.noDataSince) + timing.noDataLimit);
 }
 
-function counted({ progress, now }: StepContext, { at, results, requests }: Reading): RampProgress {
-  const verdict = verdictOf(results);
+function counted({ ramp, run, progress, now }: StepContext, reading: Reading): RampProgress {
+  const { checks, evidence } = weigh(ramp, run, progress, reading);
+  const verdict = verdictOf(checks);
   return {
     ...progress,
-    checkedAt: timeOf(at),
-    checks: results,
-    requests,
+    checkedAt: timeOf(reading.at),
+    checks,
+    evidence,
+    requests: reading.requests,
     failures: verdict === 'Fail' ? (progress.failures ?? 0) + 1 : progress.failures,
     noDataSince: verdict === 'NoData' ? (progress.noDataSince ?? timeOf(now)) : undefined,
   };
 }
 
-function isAtFailureLimit({ ramp }: StepContext, { failures = 0 }: RampProgress): boolean {
-  return failures >= (ramp.failureLimit ?? RAMP_DEFAULTS.failureLimit);
-}
-
-/** Only a new reading can end the ramp: time that the server spent down says nothing about the version. */
-function withoutData(context: StepContext, progress: RampProgress, reading: Reading | undefined): RampOutcome {
-  const cause = describeResults(progress.checks, 'NoData');
-  const isOver = reading !== undefined && hasRunOut(context, progress);
-  return isOver ? outOfTime(context, progress, cause) : staying(context, progress, `data: ${cause}`);
+export function failureLimitOf({ failureLimit }: RampSpec, { checks = [] }: RampProgress): number {
+  return failureLimit ?? (checks.some(({ conclusive }) => conclusive) ? 1 : RAMP_DEFAULTS.failureLimit);
 }
 
 /** Needs no time to wake: the analyzer brings a reading every check interval, and one when the step is due. */
 function underChecks(context: StepContext, endsAt: number): RampOutcome {
-  const { run, timing, now } = context;
   const reading = freshReading(context);
   const progress = reading ? counted(context, reading) : context.progress;
   const verdict = verdictOf(progress.checks);
-  if (verdict === 'Fail' && isAtFailureLimit(context, progress)) {
-    return ended(run, 'RolledBack', describeResults(progress.checks, 'Fail'), progress);
-  }
+  const said = describeResults(progress.checks, verdict);
+  if (verdict === 'Fail' && (progress.failures ?? 0) >= failureLimitOf(context.ramp, progress))
+    return rolledBack(context, 'CheckFailed', said, progress);
   // A pause may well outlast the day's traffic.
   if (isPaused(context)) return staying(context, { ...progress, noDataSince: undefined });
   if (progress.checkedAt === undefined) return staying(context, progress);
+  if (verdict === 'NoData') return withoutData(context, progress, said, reading !== undefined);
 
-  if (verdict === 'NoData') return withoutData(context, progress, reading);
   const checkedAt = Date.parse(progress.checkedAt);
-  const isCurrent = checkedAt >= endsAt && (reading !== undefined || now - checkedAt <= timing.checkInterval);
-  return verdict === 'Pass' && isCurrent ? leaveStep(context, progress) : staying(context, progress);
+  const isCurrent = reading !== undefined || context.now - checkedAt <= context.timing.checkInterval;
+  return checkedAt >= endsAt && isCurrent ? whenDue(context, progress, checkedAt) : staying(context, progress);
+}
+
+/** Few requests may never settle a check, and the next step brings more. After the last there is no next. */
+function whenDue(context: StepContext, progress: RampProgress, checkedAt: number): RampOutcome {
+  const { run, timing } = context;
+  const verdict = verdictOf(progress.checks);
+  const said = describeResults(progress.checks, verdict);
+  if (verdict === 'Pass') return leaveStep(context, progress);
+  if (verdict !== 'Inconclusive') return staying(context, progress, verdict === 'Pending' ? said : undefined);
+  if (checkedAt - Date.parse(progress.startedAt ?? '') < timing.patience)
+    return staying(context, progress, 'more requests');
+  if (run.step < run.steps) return leaveStep(context, progress);
+  const message = `still over the limit after ${formatDuration(timing.patience)}, though chance could explain it: ${said}`;
+  return rolledBack(context, 'Inconclusive', message, progress);
 }
 
 function leaveStep(context: StepContext, progress: RampProgress): RampOutcome {
@@ -281,5 +318,5 @@ function nextStep(context: StepContext, progress: RampProgress): RampOutcome {
   );
   if (unready) return staying(context, progress, `${unready.version} to be ready`);
   const next = { ...context, run: { ...run, step: run.step + 1, weights } };
-  return staying(next, {}, ROUTING);
+  return staying(next, { evidence: progress.evidence ?? context.progress.evidence }, ROUTING);
 }

@@ -1,4 +1,4 @@
-/** `npm run bench -- [single] [fleet] [scale] [limits] [--services N]`. Exits with 1 if a target is missed. */
+/** `npm run bench -- [single] [fleet] [scale] [limits] [verdicts] [--services N]`. Exits with 1 if a target is missed. */
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import type { Part } from '../sandbox/host.ts';
@@ -10,6 +10,7 @@ import { worstCases } from './limits.ts';
 import { inTurns, Probe } from './probe.ts';
 import { median, progress, Report } from './report.ts';
 import { compareCosts, costsAt } from './scale.ts';
+import { verdicts } from './verdicts.ts';
 
 async function inSandbox<T>(parts: Part[], work: (sandbox: Sandbox, signal: AbortSignal) => Promise<T>): Promise<T> {
   const sandbox = await startSandbox({ parts });
@@ -58,6 +59,7 @@ export async function main(args: string[]): Promise<number> {
     fleet: () => inSandbox([], (sandbox, signal) => convergence(sandbox, services, report, signal)),
     scale: () => scale(report, services),
     limits: async () => worstCases(report),
+    verdicts: () => verdicts(report),
   };
   if (
     !(Number.isInteger(services) && services >= 10 && services <= 5000) ||

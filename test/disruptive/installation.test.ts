@@ -108,7 +108,15 @@ test('every choice gives the same objects from the chart as from install', async
   const common = { provider: 'smi', versionLabel: 'example.com/v', allowHosts: ['*.a', 'b'], drainTime: '1m' };
   for (const values of [
     { ...common, url: 'https://127.0.0.1:1/', watchNamespaces: ['no', '7'], notifyUrl: 'https://127.0.0.1/?a="&b' },
-    { image: 'a/b:1', replicas: 3, failOpen: true, tlsSecret: 'mine', logLevel: 'debug', prometheusUrl: 'http://p' },
+    {
+      jobNamespaces: ['shop', 'no'],
+      image: 'a/b:1',
+      replicas: 3,
+      failOpen: true,
+      tlsSecret: 'mine',
+      logLevel: 'debug',
+      prometheusUrl: 'http://p',
+    },
   ]) {
     const flags = Object.entries(values).map(([name, value]) => {
       const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
@@ -143,7 +151,7 @@ test('installing again keeps earlier choices, drops what is no longer wanted, an
 
   await install('--fail-open', '--allow-hosts', 'kept.test', '--notify-url', 'http://127.0.0.1:1/kept').ok();
   await eventually(async () => (await product.log()).includes('"allowHosts":["kept.test"]'));
-  await install('--notify-format', 'slack').ok();
+  await install('--notify-format', 'slack', '--job-namespaces', ns.name).ok();
   expect((await install().ok()).stdout).not.toMatch(/configured|created|deleted/);
   expect(await policies()).not.toContain('Fail');
   expect((await ours.get('ConfigMap', 'trafficsplit-config')).data).toMatchObject({
@@ -155,7 +163,10 @@ test('installing again keeps earlier choices, drops what is no longer wanted, an
     format: btoa('slack'),
   });
 
-  await install('--no-fail-open', '--notify-url', '').ok();
+  expect((await ns.get('RoleBinding', 'trafficsplit-jobs')).roleRef.name).toBe('trafficsplit-jobs');
+
+  await install('--no-fail-open', '--notify-url', '', '--job-namespaces', '').ok();
+  expect(await ns.find('RoleBinding', 'trafficsplit-jobs')).toBeUndefined();
   expect(await policies()).toContain('Fail');
   expect(await ours.find('Secret', 'trafficsplit-notify')).toBeUndefined();
   expect(await install('--version-label', 'other')).toMatchObject({

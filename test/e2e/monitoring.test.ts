@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { answers } from '../sandbox/daemon.ts';
 import { freePort } from '../sandbox/ports.ts';
 import { projectRoot } from '../sandbox/programs.ts';
-import { deployment, eventually, service, test } from '../support/cluster.ts';
+import { eventually, test } from '../support/cluster.ts';
+import { twoVersions } from '../support/ramps.ts';
 
 const folder = join(projectRoot, 'manifests/monitoring');
 
@@ -27,7 +28,7 @@ test('Prometheus accepts every alert and dashboard query, and the server has eve
   onTestFinished(async () => {
     await prometheus.stop();
   });
-  await Promise.all([prometheus.start(), ns.apply(service('web'), deployment('web', 'v1'))]);
+  await Promise.all([prometheus.start(), twoVersions(ns)]);
 
   const ask = async (path: string) => (await fetch(`http://${address}/api/v1/${path}`)).json();
   const query = (promql: string) => ask(`query?${new URLSearchParams({ query: promql })}`);
@@ -37,6 +38,12 @@ test('Prometheus accepts every alert and dashboard query, and the server has eve
     );
     expect(data.result[0].value[1]).toBe('1');
   });
+
+  await ns.plugin('ramp web v2 --steps 5 --interval 1s --check error-rate<1% --on-no-data hold --detach').ok();
+  const own = `namespace="${ns.name}",version="v2"`;
+  await eventually(
+    async () => (await query(`trafficsplit_ramp_check_verdict{${own},verdict="NoData"}`)).data.result.length > 0,
+  );
 
   const rules = await eventually(async () => {
     const [group] = (await ask('rules')).data.groups;
@@ -51,4 +58,8 @@ test('Prometheus accepts every alert and dashboard query, and the server has eve
   for (const metric of new Set([...rules, ...drawn].join(' ').match(/trafficsplit_\w+/g))) {
     expect((await query(metric)).data.result, metric).not.toEqual([]);
   }
+
+  await ns.patch('Split', 'web', { spec: { ramp: { onNoData: null, noDataLimit: '1s' } } });
+  const alert = `ALERTS{alertname="TrafficsplitRampRolledBack",alertstate="firing",${own},reason="NoData"}`;
+  await eventually(async () => (await query(alert)).data.result.length > 0);
 });

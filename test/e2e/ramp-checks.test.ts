@@ -1,11 +1,13 @@
 /** Ramps under load, judged by the real Prometheus scraping the real Traefik. */
 import {
   consistently,
+  deployment,
   eventually,
   httpRoute,
   ingressRoute,
   productNamespace,
   service,
+  split,
   type TestNamespace,
   test,
 } from '../support/cluster.ts';
@@ -30,7 +32,7 @@ test('a healthy version reaches 100%, and no request fails', async ({ ns, expect
   const { stdout } = await ns.plugin(`ramp web v2 --steps 25,50,100 ${pace} ${checks}`).ok();
 
   expect(stdout).toMatch(/step 2 of 3: v2 at 50%\n.* \ds left/);
-  expect(stdout).toContain('error-rate<1% ok: 0%');
+  expect(stdout).toMatch(/error-rate<1% ok: 0%, as 0 of \d+ requests failed/);
   expect(sharesOfV2(await routes.stop())).toEqual([25, 50, 100]);
   await ns.dividesAs({ v2: 100 });
   expect((await load.stop()).failures).toEqual([]);
@@ -57,12 +59,62 @@ test('a version that answers 500s is rolled back, and the command says why', asy
   await ns.dividesAs({ v1: 100 });
 });
 
+test('a version that never answers is rolled back, and doctor and kubectl show that', async ({ ns, expect }) => {
+  await twoVersions(ns, { delay: 20_000 });
+  ns.load({ patience: 1000 });
+  const { code, stderr } = await ns.plugin('ramp web v2 --steps 50,100 --interval 10s --check success-rate>99%');
+  expect(stderr).toMatch(/rolled back at step 1 of 2: success-rate>99% failed with 0%, as (\d+) of \1 requests failed/);
+  expect(code).toBe(4);
+  expect((await ns.plugin('doctor web')).stdout).toMatch(/warning .*rolled back at step 1/);
+  expect((await ns.kubectl('get splits').ok()).stdout).toMatch(/RAMP[^]*v2 RolledBack/);
+});
+
+test('a version with 0.2% errors, one of them early, completes', async ({ ns, expect }) => {
+  await twoVersions(ns, { errorRate: 0.002 });
+  // Until the gateway has the adopted route, v2 gets requests too.
+  await ns.dividesAs({ v1: 100 });
+  await ns.setPods('web-v2', { earlyError: ((await ns.received()).v2 ?? 0) + 8 });
+  const load = ns.load({ rate: 60 });
+  const { stdout } = await ns.plugin(`ramp web v2 --steps 25,50,100 ${pace} --check error-rate<1%`).ok();
+  expect(stdout).toMatch(/error-rate<1% not sure yet: [\d.]+%, as 1 of \d+ requests failed/);
+  expect((await load.stop()).failures.length).toBeGreaterThan(0);
+});
+
+test('a healthy gRPC version completes', async ({ ns, expect }) => {
+  const ports = { grpc: 9090 };
+  const { spec } = httpRoute('web', ns.host);
+  await ns.apply(
+    split('web', { v1: 100 }),
+    service('web', { ports: [{ name: 'grpc', port: 80, targetPort: 'grpc', appProtocol: 'kubernetes.io/h2c' }] }),
+    { apiVersion: 'gateway.networking.k8s.io/v1', kind: 'GRPCRoute', metadata: { name: 'web' }, spec },
+    ...['v1', 'v2'].map((version) => deployment('web', version, { ports })),
+  );
+  await ns.rolledOut();
+  await ns.splitIs('web');
+  const call = { path: '/shop.Cart/Get', grpc: true };
+  await ns.reachable(call);
+  const load = ns.load({ rate: 20, ...call });
+  const { stdout } = await ns.plugin(`ramp web v2 --steps 50,100 ${pace} --check error-rate<1%`).ok();
+  expect(stdout).toMatch(/ok: 0%, as 0 of [1-9]\d* requests failed/);
+  expect((await load.stop()).failures).toEqual([]);
+});
+
+test("a stream's lifetime is no latency", async ({ ns, expect }) => {
+  await twoVersions(ns);
+  ns.load({ rate: 20 });
+  const streams = ns.load({ rate: 10, headers: { accept: 'text/event-stream' } });
+  await ns.plugin('ramp web v2 --steps 100 --interval 6s --check p90<1s').ok();
+  expect((await streams.stop()).versions.v2).toBeGreaterThan(20);
+});
+
 test('a slow version behind an IngressRoute is rolled back unattended', async ({ ns, expect }) => {
   await twoVersions(ns, { delay: 600 }, ingressRoute);
   ns.load();
   await ns.plugin(`ramp web v2 --steps 25,100 ${pace} --check p99<500ms --detach`).ok();
   const { ramp } = await rampIs(ns, { phase: 'RolledBack', step: 1 });
-  expect(ramp.message).toMatch(/^p99<500ms failed with [\d.]+m?s$/);
+  expect(ramp.message).toMatch(
+    /^p99<500ms failed with .*, as (\d+) of \1 requests were slower than the limit \(a version/,
+  );
   await ns.dividesAs({ v1: 100 });
 });
 
@@ -89,6 +141,7 @@ test('with no traffic the ramp never advances, and is rolled back at the limit',
   expect(stderr).toContain('at step 1 of 2: no data for 6s: 0 of 20 requests');
   expect(code).toBe(4);
   expect(sharesOfV2(await routes.stop())).toEqual([25, 0]);
+  expect(JSON.parse((await ns.plugin('get web -o json')).stdout).status.ramp.reason).toBe('NoData');
 });
 
 test("an operator's query decides a ramp, and one that cannot run moves nothing", async ({ ns, sandbox, expect }) => {

@@ -122,8 +122,14 @@ test('the CRD alone refuses a bad ramp', async ({ ns, expect }) => {
     { interval: '0s' },
     { minRequests: 0 },
     { source: 'nginx' },
+    { steps: undefined },
+    { confidence: 100 },
+    { confidence: 0.95 },
+    { before: ['p99<1s'] },
+    { onNoData: 'pass' },
   ];
   for (const fault of faults)
     await expect(apply(fault), JSON.stringify(fault)).rejects.toThrow(/is invalid.*spec\.ramp/);
   await apply({ steps: [{ percent: 0.07 }, { percent: 100 }], checks: ['error-rate <= 0%', 'p99.9<2x', 'lag>-1'] });
+  for (const confidence of [0, 95, 99.9]) await apply({ confidence, checks: ['web:lag<5'], before: ['job:smoke'] });
 });

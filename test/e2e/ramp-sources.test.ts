@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { bucketsQuery, countsIn, quantileIn, requestsQuery, type Subject } from '../../shared/ramp/sources.ts';
+import { quantileOf } from '../../shared/ramp/histogram.ts';
+import { bucketsQuery, countsIn, histogramIn, requestsQuery, type Subject } from '../../shared/ramp/sources.ts';
 import type { TrafficSource } from '../../shared/ramp/types.ts';
 import { Prometheus } from '../../webhook/analysis/prometheus.ts';
 import { startPrometheus } from '../sandbox/prometheus.ts';
@@ -11,6 +12,9 @@ import { Workspace } from '../sandbox/workspace.ts';
 import { eventually, test } from '../support/cluster.ts';
 
 const istio = 'destination_workload="web.v2",destination_workload_namespace="shop"';
+const timingOut = istio.replace('web.v2', 'late');
+const withoutSidecar = istio.replace('web.v2', 'bare');
+const renamed = 'service="traefik-metrics",exported_service="shop-renamed-80@kubernetescrd"';
 const linkerd = 'deployment="web.v2",namespace="shop"';
 const gloo = 'envoy_cluster_name="web-v2-abc123_shop"';
 
@@ -26,6 +30,15 @@ function exposition(ticks: number): string[] {
     `istio_requests_total{${istio},reporter="source",response_code="503"} ${ticks}`,
     `istio_requests_total{${istio.replace('.', '-')},reporter="destination",response_code="503"} ${ticks}`,
     ...buckets('istio_request_duration_milliseconds_bucket', `${istio},reporter="destination"`),
+    // Half of the requests time out, which the pod's own sidecar takes for the caller going away.
+    `istio_requests_total{${timingOut},reporter="source",response_code="200"} ${5 * ticks}`,
+    `istio_requests_total{${timingOut},reporter="source",response_code="504"} ${5 * ticks}`,
+    `istio_requests_total{${timingOut},reporter="destination",response_code="200"} ${5 * ticks}`,
+    `istio_requests_total{${timingOut},reporter="destination",response_code="0"} ${5 * ticks}`,
+    `istio_requests_total{${withoutSidecar},reporter="source",response_code="200"} ${8 * ticks}`,
+    `istio_requests_total{${withoutSidecar},reporter="source",response_code="503"} ${2 * ticks}`,
+    `traefik_service_requests_total{${renamed},code="200"} ${6 * ticks}`,
+    `traefik_service_requests_total{${renamed},code="499",protocol="http"} ${4 * ticks}`,
     `response_total{${linkerd},direction="inbound",classification="success"} ${9 * ticks}`,
     `response_total{${linkerd},direction="inbound",classification="failure"} ${ticks}`,
     `response_total{${linkerd},direction="inbound",classification="success",route_name="probe"} ${ticks}`,
@@ -62,20 +75,30 @@ test('each source is read right, and a new counter counts from zero', async ({ s
   });
 
   const prometheus = new Prometheus({ url, credentials: async () => ({}), signal: new AbortController().signal });
-  const subjectIn = (source: TrafficSource): Subject => ({
+  const subjectIn = (source: TrafficSource, name?: string): Subject => ({
     source,
     namespace: 'shop',
-    versions: [{ name: 'v2', deployments: ['web.v2'], backends: ['web-v2-abc123'] }],
+    versions: [{ name: 'v2', deployments: [name ?? 'web.v2'], backends: [name ?? 'web-v2-abc123'] }],
   });
-  const counts = async (source: TrafficSource, windowMs: number) =>
-    countsIn(subjectIn(source), await prometheus.query(requestsQuery(subjectIn(source), windowMs)));
+  const counts = async (source: TrafficSource, windowMs: number, name?: string) =>
+    countsIn(subjectIn(source, name), await prometheus.query(requestsQuery(subjectIn(source, name), windowMs)));
   await eventually(() => scrapes > 3);
   const since = Date.now();
   for (const source of ['istio', 'linkerd', 'gloo'] as const) {
     const { errors, requests } = await counts(source, 60_000);
     expect(errors / requests, source).toBeCloseTo(0.1, 3);
     const buckets = await prometheus.query(bucketsQuery(subjectIn(source), 60_000));
-    expect(quantileIn(subjectIn(source), buckets, 0.5), source).toBeCloseTo(0.2);
+    expect(quantileOf(histogramIn(subjectIn(source), buckets), 0.5), source).toBeCloseTo(0.2);
+  }
+
+  for (const [source, name, rate] of [
+    ['istio', 'late', 0.5],
+    ['istio', 'bare', 0.2],
+    ['traefik', 'renamed', 0.4],
+  ] as const) {
+    // A window that begins after the first scrape is counted exactly, and each request once.
+    const { errors, requests } = await counts(source, 2000, name);
+    expect([errors / requests, requests % 10, requests <= 30], name).toEqual([rate, 0, true]);
   }
 
   // The 5000 were there at the first scrape, so they may be of any age.

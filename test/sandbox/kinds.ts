@@ -5,6 +5,8 @@ export type Json = Record<string, any>;
 const kindsByApiVersion: Record<string, string> = {
   v1: 'Namespace Node Pod Service Secret ConfigMap ServiceAccount Event ResourceQuota',
   'apps/v1': 'Deployment ReplicaSet',
+  'batch/v1': 'Job CronJob',
+  'autoscaling/v2': 'HorizontalPodAutoscaler',
   'discovery.k8s.io/v1': 'EndpointSlice',
   'coordination.k8s.io/v1': 'Lease',
   'networking.k8s.io/v1': 'Ingress',

@@ -2,6 +2,7 @@ import { randomInt } from 'node:crypto';
 import { type Api, ignoreNotFound, type WatchEvent } from './api.ts';
 import { endpointSlicesFor, isReady } from './endpoint-slices.ts';
 import { inOwnNetwork, POD_PREFIX } from './istio/network.ts';
+import { runJob } from './job.ts';
 import { type Json, pathOf, typeOf } from './kinds.ts';
 import { containerPortsOf, SimulatedPod } from './pod.ts';
 import { freePort } from './ports.ts';
@@ -135,6 +136,7 @@ export class SimulatedNode {
       setTimeout(() => this.#schedule(`remove ${uid}`, remove), grace * 1000);
       return;
     }
+    if (pod.object.spec.restartPolicy !== 'Always') return this.#runJob(pod);
     if (!this.#started.has(pod)) {
       await this.#listen(pod);
       // Only a pod that is bound to a node is deleted gracefully.
@@ -144,6 +146,14 @@ export class SimulatedNode {
     }
     if (pod.object.status.podIP && isReady(pod.object) === pod.healthy) return;
     await api.patch('Pod', `${name}/status`, { status: statusOf(pod) });
+  }
+
+  async #runJob(pod: SimulatedPod): Promise<void> {
+    if (this.#started.has(pod)) return;
+    const { name, namespace } = pod.object.metadata;
+    const slices = [...this.#state(namespace).slices.values()].map((text) => JSON.parse(text));
+    await this.api.in(namespace).patch('Pod', `${name}/status`, { status: await runJob(pod.object, slices) });
+    this.#started.add(pod);
   }
 
   async #listen(pod: SimulatedPod): Promise<void> {

@@ -9,9 +9,14 @@ export const behaviour = {
   ready: 'sandbox.test/ready',
   /** The share of requests, from 0 to 1, that get a 500. */
   errorRate: 'sandbox.test/error-rate',
+  /** The number of one more request that gets a 500. */
+  earlyError: 'sandbox.test/early-error',
   /** Milliseconds before each answer. */
   delay: 'sandbox.test/delay-ms',
 };
+
+/** How long an event stream stays open. */
+const STREAM_MS = 1200;
 
 /** The body of every answer from a pod. */
 export interface PodAnswer {
@@ -97,12 +102,13 @@ export class SimulatedPod {
     // Errors are spread evenly, not drawn at random, so that a test sees the exact rate.
     const errorRate = Number(this.#setting(behaviour.errorRate) ?? 0);
     const fails = Math.floor(this.requests * errorRate) > Math.floor((this.requests - 1) * errorRate);
-    response.statusCode = fails ? 500 : 200;
+    response.statusCode = fails || this.requests === Number(this.#setting(behaviour.earlyError)) ? 500 : 200;
     if (!this.healthy) response.statusCode = 503;
     response.setHeader('content-type', 'application/json');
 
     const send = (): unknown => response.end(`${JSON.stringify(answer)}\n`);
-    const delay = Number(this.#setting(behaviour.delay) ?? 0);
+    const isStream = request.headers.accept === 'text/event-stream';
+    const delay = isStream ? STREAM_MS : Number(this.#setting(behaviour.delay) ?? 0);
     if (delay > 0) setTimeout(send, delay);
     else send();
   }

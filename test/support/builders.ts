@@ -14,6 +14,8 @@ export interface PodBehaviour {
   ready?: boolean;
   /** From 0 to 1. */
   errorRate?: number;
+  /** The number of one more request that fails. */
+  earlyError?: number;
   /** In milliseconds. */
   delay?: number;
 }

@@ -13,6 +13,8 @@ export interface RequestOptions {
   cookies?: Record<string, string>;
   /** A gRPC call of the method in `path`. Its status is 200 only if its gRPC status is OK. */
   grpc?: boolean;
+  /** Milliseconds after which the caller gives up. */
+  patience?: number;
 }
 
 /** The pod's own fields are there only when a pod answered. */
@@ -38,7 +40,7 @@ export async function send(entry: Entry, options: RequestOptions): Promise<Reply
   const headers = { host, ...(cookie.length > 0 && { cookie: cookie.join('; ') }), ...options.headers };
   const sentAt = Date.now();
   try {
-    const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
+    const signal = AbortSignal.timeout(options.patience ?? REQUEST_TIMEOUT_MS);
     const { url, localAddress } = typeof entry === 'string' ? { url: entry } : await entry(host ?? '');
     if (options.grpc) return { ...(await callGrpc(url, { path, headers, signal, localAddress })), sentAt };
     const outgoing = request(url, { path, method, headers, agent, signal, localAddress }).end();

@@ -6,10 +6,14 @@ import { legacyHookDecode as decodeText } from '@exodus/bytes/encoding-lite.js';
 import { messageOf } from '../../shared/errors.ts';
 import {
   CHECKS_CONFIG_MAP,
+  ENDPOINTS_CONFIG_MAP,
+  ENDPOINTS_SECRET,
   NOTIFY_SECRET,
+  POLICIES_CONFIG_MAP,
   PROMETHEUS_SECRET,
   SYSTEM_NAMESPACE,
 } from '../../shared/installation/names.ts';
+import type { InstalledSettings } from '../../shared/installation/settings.ts';
 import type { KubeApi } from '../../shared/kube/api.ts';
 import { LONGEST_TIMER_MS, pause } from '../../shared/kube/backoff.ts';
 import type { ConfigMap, Resource, Secret } from '../../shared/kube/objects.ts';
@@ -19,20 +23,20 @@ import { rampEventsBetween } from '../../shared/ramp/events.ts';
 import { hasMoved, measuredFrom } from '../../shared/ramp/measured.ts';
 import type { Observations } from '../../shared/ramp/types.ts';
 import type { Logger } from '../telemetry/logger.ts';
+import { askJob } from './job-gate.ts';
 import { Notifier } from './notifier.ts';
 import { Prometheus } from './prometheus.ts';
-import { nextRound, type Round, takeReading } from './round.ts';
+import { type Data, nextRound, type Round, type RoundTools, takeReading } from './round.ts';
 import { countRequests, type SplitCounts } from './shares.ts';
+import { askEndpoint } from './web-gate.ts';
 
 const MEASURE_EVERY_MS = 10_000;
 const LEAST_BETWEEN_WRITES_MS = 30_000;
 const CREDENTIALS_KEPT_MS = 10_000;
 
-type Data = Record<string, string | undefined>;
-
 export interface AnalyzerOptions {
-  api: Pick<KubeApi, 'get'>;
-  prometheusUrl?: string;
+  api: KubeApi;
+  settings: InstalledSettings;
   /** There is something new in `observationsOf` this Split. A reading is urgent: it may call for a rollback. */
   onObservation: (namespace: string, name: string, isUrgent: boolean) => void;
   log: Pick<Logger, 'warn'>;
@@ -56,7 +60,8 @@ export class Analyzer {
   #lastFailure?: string;
 
   constructor(options: AnalyzerOptions) {
-    const { prometheusUrl: url, log, signal } = options;
+    const { settings, log, signal } = options;
+    const url = settings.prometheusUrl;
     this.#options = options;
     this.#prometheus = url ? new Prometheus({ url, signal, credentials: () => this.#readCredentials() }) : undefined;
     this.#notifier = new Notifier({
@@ -120,11 +125,25 @@ export class Analyzer {
 
   async #read(watched: Watched, round: Round): Promise<void> {
     watched.isReading = true;
-    const templates = (): Promise<Data> => this.#readData(CONFIG_MAPS, CHECKS_CONFIG_MAP);
-    watched.reading = await takeReading(round, { metrics: this.#prometheus, templates }, Date.now());
+    watched.reading = await takeReading(round, this.#tools(), Date.now());
     watched.isReading = false;
     this.#announce(watched, true);
     this.#schedule(watched);
+  }
+
+  #tools(): RoundTools {
+    const configMap = (name: string) => (): Promise<Data> => this.#readData(CONFIG_MAPS, name);
+    const definitions = configMap(ENDPOINTS_CONFIG_MAP);
+    const secrets = (): Promise<Data> => this.#readSecret(ENDPOINTS_SECRET);
+    return {
+      metrics: this.#prometheus,
+      templates: configMap(CHECKS_CONFIG_MAP),
+      policies: configMap(POLICIES_CONFIG_MAP),
+      gates: {
+        job: (call) => askJob(call, this.#options),
+        web: (call) => askEndpoint(call, { definitions, secrets, signal: this.#options.signal }),
+      },
+    };
   }
 
   #announce(watched: Watched, isUrgent: boolean): void {

@@ -3,7 +3,7 @@ import { NOTIFY_SECRET } from '../../shared/installation/names.ts';
 import { pause } from '../../shared/kube/backoff.ts';
 import { aboveZero, percentOf, totalOf } from '../../shared/model/weights.ts';
 import type { RampEvent } from '../../shared/ramp/events.ts';
-import { post } from './post.ts';
+import { exchange } from './exchange.ts';
 
 const TIMEOUT_MS = 5000;
 const RETRY_DELAYS_MS = [1000, 4000];
@@ -27,11 +27,11 @@ function bodyOf({ reason, message, run, namespace, service, time }: Notification
     const text = `${namespace}/${service}: ${message}`;
     return { text: text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;') };
   }
-  const { version, phase, step, steps } = run;
+  const { version, phase, step, steps, reason: cause } = run;
   const total = totalOf(run.weights);
   const weights = aboveZero(run.weights).map((entry) => ({ ...entry, weight: percentOf(entry.weight, total) }));
   const at = new Date(time).toISOString();
-  return { event: reason, time: at, namespace, service, version, phase, step, steps, weights, message };
+  return { event: reason, time: at, namespace, service, version, phase, reason: cause, step, steps, weights, message };
 }
 
 /** Tells the receiver, one message at a time and in order. Nothing waits for it. */
@@ -81,7 +81,7 @@ export class Notifier {
     }
     const body = JSON.stringify(bodyOf(notification, format));
     const headers = { 'content-type': 'application/json' };
-    const { status } = await post({ url: new URL(url), headers, body, timeoutMs: TIMEOUT_MS, signal });
+    const { status } = await exchange({ url: new URL(url), headers, body, timeoutMs: TIMEOUT_MS, signal });
     if (status >= 500 || status === 429) throw new Error(`the receiver answered ${status}`);
     if (status >= 300) onError(`the receiver answered ${status}`);
   }

@@ -1,9 +1,9 @@
 import { messageOf } from '../../shared/errors.ts';
 import { PROMETHEUS_SECRET } from '../../shared/installation/names.ts';
-import { isJsonObject, parseJson } from '../../shared/model/json.ts';
+import { isJsonObject, type JsonObject, parseJson } from '../../shared/model/json.ts';
 import type { Sample } from '../../shared/ramp/sources.ts';
 import { type MetricSource, QueryError } from './metric-source.ts';
-import { post } from './post.ts';
+import { exchange } from './exchange.ts';
 
 const QUERY_TIMEOUT_MS = 10_000;
 const HEADER_LINE = /^([\w!#$%&'*+.^`|~-]+):[ \t]*([\x20-\x7e]*)$/;
@@ -48,6 +48,16 @@ function samplesIn(data: unknown): Sample[] {
   }));
 }
 
+/** Thanos and its like answer with what they have when a store is down. Prometheus's remarks on a query's style are no such sign. */
+function wholeDataIn({ data, warnings, isPartial }: JsonObject): unknown {
+  const warning = [warnings ?? []]
+    .flat()
+    .map(String)
+    .find((text) => !text.startsWith('PromQL '));
+  if (warning === undefined && isPartial !== true) return data;
+  throw new QueryError(`Prometheus gave only part of an answer${warning === undefined ? '' : `: ${warning}`}`);
+}
+
 export class Prometheus implements MetricSource {
   readonly #options: PrometheusOptions;
   readonly #url: URL;
@@ -68,15 +78,16 @@ export class Prometheus implements MetricSource {
       .credentials()
       .then((secret) => {
         const ca = secret['ca.crt'] || undefined;
-        return post({ url: this.#url, headers: headersFrom(secret), body: form.toString(), ca, timeoutMs, signal });
+        return exchange({ url: this.#url, headers: headersFrom(secret), body: form.toString(), ca, timeoutMs, signal });
       })
       .catch((error: unknown) => {
         throw error instanceof QueryError ? error : new QueryError(`cannot reach Prometheus (${messageOf(error)})`);
       });
 
     const answer = parseJson(text);
-    const { status: outcome, data, error, errorType } = isJsonObject(answer) ? answer : ({} as Record<string, unknown>);
-    if (status === 200 && outcome === 'success') return samplesIn(data);
+    const fields = isJsonObject(answer) ? answer : {};
+    const { status: outcome, error, errorType } = fields;
+    if (status === 200 && outcome === 'success') return samplesIn(wholeDataIn(fields));
     if (typeof error === 'string')
       throw new QueryError(`Prometheus refused the query: ${error}`, errorType === 'bad_data');
     const remedy = status === 401 || status === 403 ? `Secret ${PROMETHEUS_SECRET}` : "the server's --prometheus-url";

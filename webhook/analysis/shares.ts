@@ -2,9 +2,10 @@
 import type { Split } from '../../shared/model/split.ts';
 import { requestsIn, type VersionCounts } from '../../shared/ramp/measured.ts';
 import { countsIn, requestsQuery, sourcesOf } from '../../shared/ramp/sources.ts';
+import { rampInForce } from '../../shared/ramp/spec.ts';
 import { METRIC_SOURCES, type TrafficSource } from '../../shared/ramp/types.ts';
 import type { Prometheus } from './prometheus.ts';
-import { identitiesOf } from './round.ts';
+import { identitiesOf } from './queries.ts';
 
 /** Two scrapes at Prometheus's default interval would need more, but then a changed weight would take minutes to show. */
 const WINDOW_MS = 60_000;
@@ -17,7 +18,8 @@ export interface SplitCounts {
 }
 
 function sourcesFor({ spec, status }: Split): TrafficSource[] {
-  return spec.ramp?.source ? [spec.ramp.source] : sourcesOf(status?.routes);
+  const { source } = rampInForce(spec.ramp, status?.ramp) ?? {};
+  return source ? [source] : sourcesOf(status?.routes);
 }
 
 /** For each of one namespace's Splits, what the source that saw most of its requests has counted. */

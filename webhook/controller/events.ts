@@ -57,6 +57,8 @@ export function eventsBetween(before: SplitStatus | undefined, after: SplitStatu
       .filter(({ revision, type }) => revision > (before?.revision ?? 1) && type !== 'ramp')
       .map(historyEvent),
     ...rampEventsBetween(before, after).map(({ type, reason, message }) => ({ type, reason, message })),
-    ...findingsAdded(before?.findings, after.findings).map(findingEvent),
+    ...findingsAdded(before?.findings, after.findings)
+      .filter(({ reason }) => reason !== 'RampStalled')
+      .map(findingEvent),
   ];
 }

@@ -1,16 +1,23 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import type { Labels } from '../../shared/kube/objects.ts';
 import type { Phase, Split } from '../../shared/model/split.ts';
 import { totalOf } from '../../shared/model/weights.ts';
+import { isActive } from '../../shared/ramp/spec.ts';
+import type { CheckResult, RampRun } from '../../shared/ramp/types.ts';
 import { VERSION } from '../../shared/version.ts';
 
 /** From a patch made in under a millisecond to the webhook's time-out. */
 const SECONDS_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5];
+
+type RampFigures = Pick<RampRun, 'version' | 'phase' | 'reason' | 'step' | 'steps'>;
 
 interface SplitFigures {
   namespace: string;
   split: string;
   phase?: Phase;
   versions: { version: string; wanted: number; effective: number }[];
+  ramp?: RampFigures;
+  checks: CheckResult[];
 }
 
 export class Metrics {
@@ -60,6 +67,7 @@ export class Metrics {
     });
     this.#weightGauge('wanted', 'The share of traffic that a version should get, from 0 to 1.');
     this.#weightGauge('effective', 'The share of traffic that the routes give a version, from 0 to 1.');
+    this.#rampGauges();
   }
 
   /** `kind` becomes a label, so it is one of a few fixed words and never text from the request. */
@@ -80,7 +88,10 @@ export class Metrics {
       wanted: version.weight / total,
       effective: version.effectiveWeight / total,
     }));
-    this.#splits.set(`${namespace}/${name}`, { namespace, split: name, phase: status?.phase, versions });
+    const { phase, ramp, rampSummary, rampProgress } = status ?? {};
+    const checks = isActive(ramp) ? (rampProgress?.checks ?? []) : [];
+    const figures = { namespace, split: name, phase, versions, ramp: rampSummary ? ramp : undefined, checks };
+    this.#splits.set(`${namespace}/${name}`, figures);
   }
 
   forgetSplit(namespace: string, name: string): void {
@@ -109,6 +120,36 @@ export class Metrics {
         for (const figures of versions) gauge.set({ namespace, split, version: figures.version }, figures[which]);
       }
     });
+  }
+
+  #rampGauges(): void {
+    const perRamp = (
+      name: string,
+      help: string,
+      labels: string[],
+      series: (ramp: RampFigures, checks: CheckResult[]) => [Labels, number][],
+    ): void =>
+      this.#gauge(`ramp_${name}`, help, ['namespace', 'split', 'version', ...labels], (gauge) => {
+        for (const { namespace, split, ramp, checks } of this.#splits.values()) {
+          for (const [own, value] of ramp ? series(ramp, checks) : [])
+            gauge.set({ namespace, split, version: ramp?.version, ...own }, value);
+        }
+      });
+    perRamp(
+      'phase',
+      "1 for the phase of a Split's ramp, with the reason for a rollback.",
+      ['phase', 'reason'],
+      ({ phase, reason = '' }) => [[{ phase, reason }, 1]],
+    );
+    perRamp('progress_ratio', "The ramp's present step, as a part of all its steps.", [], ({ step, steps }) => [
+      [{}, step / (steps || 1)],
+    ]);
+    perRamp(
+      'check_verdict',
+      "1 for each check's verdict in the latest round of a running ramp.",
+      ['check', 'verdict'],
+      (_, checks) => checks.map(({ check, verdict }) => [{ check, verdict }, 1]),
+    );
   }
 
   #gauge(name: string, help: string, labelNames: string[], fill: (gauge: Gauge) => void): void {

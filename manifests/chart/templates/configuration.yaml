@@ -10,6 +10,7 @@ metadata:
 data:
   provider: {{ toJson $.Values.provider }}
   watchNamespaces: {{ toJson (join "," $.Values.watchNamespaces) }}
+  jobNamespaces: {{ toJson (join "," $.Values.jobNamespaces) }}
   versionLabel: {{ toJson $.Values.versionLabel }}
   allowHosts: {{ toJson (join "," $.Values.allowHosts) }}
   allowGateways: {{ toJson (join "," $.Values.allowGateways) }}
@@ -31,6 +32,22 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: trafficsplit-checks
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: trafficsplit-policies
+  namespace: trafficsplit-system
+  labels:
+    app.kubernetes.io/name: trafficsplit
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: trafficsplit-endpoints
   namespace: trafficsplit-system
   labels:
     app.kubernetes.io/name: trafficsplit

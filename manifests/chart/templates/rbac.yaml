@@ -244,6 +244,46 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: trafficsplit-jobs
+  labels:
+    app.kubernetes.io/name: trafficsplit
+rules:
+  - apiGroups:
+      - batch
+    resources:
+      - cronjobs
+    verbs:
+      - get
+  - apiGroups:
+      - batch
+    resources:
+      - jobs
+    verbs:
+      - get
+      - create
+      - patch
+{{- range $item := $.Values.jobNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: trafficsplit-jobs
+  namespace: {{ toJson $item }}
+  labels:
+    app.kubernetes.io/name: trafficsplit
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trafficsplit-jobs
+subjects:
+  - kind: ServiceAccount
+    name: trafficsplit
+    namespace: trafficsplit-system
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: trafficsplit-mesh-reader
   labels:
     app.kubernetes.io/name: trafficsplit
@@ -307,6 +347,7 @@ rules:
     resourceNames:
       - trafficsplit-prometheus
       - trafficsplit-notify
+      - trafficsplit-endpoints
     verbs:
       - get
   {{- if (not $.Values.tlsSecret) }}

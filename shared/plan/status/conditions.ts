@@ -11,7 +11,7 @@ const MOST_FINDINGS = 32;
 const LONGEST_MESSAGE = 1024;
 const SUSPENDED = 'Suspended: the routes stay as they are, whatever the spec says.';
 
-function inWholeSeconds(now: number): string {
+export function inWholeSeconds(now: number): string {
   return isoTime(now).replace(/\.\d+Z$/, 'Z');
 }
 
@@ -31,7 +31,7 @@ export function conditionsOf(
   const [worst] = findings;
   const phase: Phase = !worst || worst.severity === 'Warning' ? 'Ready' : worst.severity;
   const observedGeneration = metadata.generation ?? 1;
-  const condition = (type: StatusCondition['type'], holds: boolean, message: string): StatusCondition => {
+  const condition = (type: 'Ready' | 'Applied', holds: boolean, message: string): StatusCondition => {
     const value = holds ? 'True' : 'False';
     const previous = status?.conditions?.find((one) => one.type === type && one.status === value);
     return {

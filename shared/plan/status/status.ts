@@ -16,6 +16,7 @@ import { withRamp } from '../weights/ramp.ts';
 import { conditionsAhead, conditionsOf } from './conditions.ts';
 import { failureFindings, routeFindings, versionFindings } from './findings.ts';
 import { failoverNotes, historyOf } from './history.ts';
+import { withRampStatus } from './ramp.ts';
 import { metricNamesOf } from './routes.ts';
 import { trafficStatus, versionsAhead } from './versions.ts';
 
@@ -55,7 +56,7 @@ export function activeStatus(context: PlanContext, split: Split, desired: Desire
     drainTimeMs: state.settings.drainTimeMs,
   };
   return {
-    ...status,
+    ...withRampStatus(split, status, now),
     ...historyOf(split, wanted.asked, [...wanted.notes, ...failoverNotes(split.status, status)], now),
   };
 }
@@ -94,7 +95,7 @@ export function idleStatus(context: PlanContext, split: Split, findings: Finding
   const { decisions, weights = [], live, notes } = wanted;
   const alsoListed = hasVersions(state) ? [] : split.status?.versions?.map(({ name }) => name);
   const traffic = trafficStatus(context, { wanted: weights, effective, alsoListed });
-  return {
+  const status: SplitStatus = {
     ...split.status,
     ...decisions,
     ...live,
@@ -109,4 +110,5 @@ export function idleStatus(context: PlanContext, split: Split, findings: Finding
     })),
     restored,
   };
+  return withRampStatus(split, status, now);
 }

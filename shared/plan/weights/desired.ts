@@ -7,7 +7,8 @@
  *   goal        those, with the rules, mirror and stickiness that can be carried out
  */
 
-import { degraded } from '../../model/findings.ts';
+import { isStopped } from '../../ramp/stopped-rules.ts';
+import { degraded, warning } from '../../model/findings.ts';
 import { orNothing } from '../../model/json.ts';
 import type { Routing } from '../../model/record.ts';
 import { inMatchOrder, ruleFault } from '../../model/rules.ts';
@@ -57,6 +58,7 @@ export interface Desired {
 function featuresOf(
   state: ServiceState,
   versions: Version[],
+  { ramp }: Decisions,
 ): { features: Omit<DesiredRouting, 'weights'>; findings: Finding[] } {
   const { spec } = state;
   const findings: Finding[] = [];
@@ -67,6 +69,11 @@ function featuresOf(
     return false;
   };
   const rules = inMatchOrder(spec.rules ?? []).filter((rule) => {
+    if (isStopped(rule, ramp)) {
+      const message = `Rule ${rule.name} is left out, since a ramp of ${rule.version} was rolled back. It returns when ${rule.version} gets weight, or when you remove the rule and add it again.`;
+      findings.push(warning('RuleStopped', message));
+      return false;
+    }
     const fault = ruleFault(rule);
     if (fault) findings.push(degraded('InvalidRule', `Rule ${rule.name} is left out: ${fault}.`));
     return !fault && canServe(`Rule ${rule.name}`, rule.version);
@@ -90,7 +97,7 @@ function goalOf(
     const unready = (versions: Version[]): Version[] =>
       versions.map((one) => (absent.includes(one.name) ? { ...one, ready: 0 } : one));
     const effective = planFailover(state, wanted, unready(reached));
-    const { features, findings } = featuresOf(state, unready(state.versions));
+    const { features, findings } = featuresOf(state, unready(state.versions), decisions);
     return { routing: { weights: effective.weights, ...features, ...copy }, effective, findings };
   };
   const { routing, effective, findings } = planWithout([]);

@@ -8,9 +8,10 @@ import { carriesSplit, deliberateState, type Finding, type Split, type SplitStat
 import { wantedIn } from '../../model/status-weights.ts';
 import { earliest, notAfter } from '../../model/time.ts';
 import { aboveZero, sameShares, type Weight, type Weights } from '../../model/weights.ts';
-import { rampEvents } from '../../ramp/events.ts';
-import { isActive, isOutstanding, overloadWarning } from '../../ramp/spec.ts';
+import { describeRun, rampEvents } from '../../ramp/events.ts';
+import { isActive, isOutstanding, isStalled, overloadWarning, rampInForce } from '../../ramp/spec.ts';
 import { advanceRamp, type RampInput } from '../../ramp/step.ts';
+import { withStoppedRules } from '../../ramp/stopped-rules.ts';
 import type { RampProgress } from '../../ramp/types.ts';
 import type { Version } from '../../workloads/versions.ts';
 import type { PlanContext } from '../observe/context.ts';
@@ -67,8 +68,10 @@ function endsWithRamp(spec: SplitSpec, run: RampRun | undefined, versions: Versi
   return run.phase === 'Completed' || aboveZero(spec.weights ?? []).every(exists);
 }
 
-function overloadFindings({ spec, versions }: ServiceState, run: RampRun | undefined): Finding[] {
-  const message = spec.ramp && run && isActive(run) && overloadWarning(spec.ramp, run.origin, versions);
+function rampFindings({ spec, versions }: ServiceState, run: RampRun | undefined): Finding[] {
+  if (run && isStalled(spec, run)) return [warning('RampStalled', `${describeRun(run)}.`)];
+  const ramp = rampInForce(spec.ramp, run);
+  const message = ramp && run && isActive(run) && overloadWarning(ramp, run.origin, versions);
   return message ? [warning('RampOverload', message)] : [];
 }
 
@@ -94,16 +97,18 @@ export function withRamp(context: PlanContext, { spec, status = {} }: Split, wan
   const { state, feedback, now } = context;
   const { decisions, weights: before = [] } = wanted;
   const { measured = status.measured } = feedback.observations ?? {};
-  const { run, progress, weights, wakeAt } = advanceRamp(rampInput(context, status, wanted), now);
+  const { run: next, progress, weights, wakeAt } = advanceRamp(rampInput(context, status, wanted), now);
+  const after = weights ?? before;
+  const run = withStoppedRules(next, decisions.ramp, spec, after);
   const settled = weights ? settle(spec, [...weights]) : settledInForce(spec, decisions);
   const untilRampRemoved = endsWithRamp(spec, run, state.versions) || undefined;
   return {
     weights: weights ?? wanted.weights,
     asked: wanted.asked,
     decisions: { ...decisions, ramp: run, settled: settled && { ...settled, untilRampRemoved } },
-    notes: [...wanted.notes, ...notesOf(spec, decisions.ramp, run, before, weights ?? before)],
+    notes: [...wanted.notes, ...notesOf(spec, decisions.ramp, run, before, after)],
     wakeAt: earliest([wakeAt, wanted.wakeAt]),
     live: { rampProgress: progress, measured: measured ?? undefined },
-    findings: overloadFindings(state, run),
+    findings: rampFindings(state, run),
   };
 }

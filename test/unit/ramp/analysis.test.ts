@@ -1,8 +1,7 @@
 import { once } from 'node:events';
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { issueAuthority, issueServing } from '../../../certs/issue.ts';
 import type { Split } from '../../../shared/model/split.ts';
@@ -12,27 +11,17 @@ import type { RampRun, RampSpec } from '../../../shared/ramp/types.ts';
 import { Notifier } from '../../../webhook/analysis/notifier.ts';
 import { Prometheus } from '../../../webhook/analysis/prometheus.ts';
 import { nextRound, takeReading } from '../../../webhook/analysis/round.ts';
+import { standIn } from '../../support/stand-in.ts';
 
-async function serve(answer: (response: ServerResponse, count: number) => unknown) {
-  const requests: { url?: string; headers: IncomingHttpHeaders; body: string }[] = [];
-  const server = createServer((request, response) => {
-    const { url, headers } = request;
-    void text(request).then((body) => answer(response, requests.push({ url, headers, body })));
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const stop = new AbortController();
-  onTestFinished(() => {
-    stop.abort();
-    server.close().closeAllConnections();
-  });
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests, signal: stop.signal };
-}
+const serve = (answer) => standIn(onTestFinished, answer);
 
 const vector = (...values: string[]) =>
   JSON.stringify({
     status: 'success',
     data: { resultType: 'vector', result: values.map((value) => ({ metric: {}, value: [0, value] })) },
   });
+
+const withFields = (fields) => JSON.stringify({ ...JSON.parse(vector('1')), ...fields });
 
 const origin = [{ version: 'v1', weight: 100 }];
 const run: RampRun = { key: '', version: 'v2', phase: 'Running', step: 1, steps: 2, origin, weights: origin };
@@ -51,6 +40,8 @@ test.each<[string, (response: ServerResponse) => unknown, string]>([
   ['NaN', (response) => response.end(vector('NaN')), 'NaN'],
   ['-Inf', (response) => response.end(vector('-Inf')), '-Infinity'],
   ['two series', (response) => response.end(vector('1', '2')), 'gave 2 series'],
+  ['a partial response', (response) => response.end(withFields({ warnings: ['store 2 is down'] })), 'store 2 is down'],
+  ['a flag for one', (response) => response.end(withFields({ isPartial: true })), 'only part of an answer'],
   ['a login page', (response) => response.end('<html>'), 'without a result'],
   ['a redirect', (response) => response.writeHead(302, { location: '/' }).end(), 'answered 302'],
   ['a refusal', (response) => response.writeHead(401).end(), 'Secret trafficsplit-prometheus'],
@@ -94,6 +85,19 @@ test.each([
   const metrics = { query: async (query: string) => series.get(query) ?? [] };
   const { results } = await takeReading(roundOf(), { metrics, templates }, 30_000);
   expect(results).toEqual([{ check: 'lag<5', verdict, value: String(value) }]);
+});
+
+test("Prometheus's remarks on a query's style do not make its answer partial", async () => {
+  const warnings = ['PromQL info: metric might not be a counter'];
+  const { url, signal } = await serve((response) => response.end(withFields({ warnings })));
+  expect(await new Prometheus({ url, signal, credentials: async () => ({}) }).query('up')).toHaveLength(1);
+});
+
+test("an operator's query named success-rate keeps its meaning", async () => {
+  const metrics = { query: async (query) => (query === 'own' ? [{ labels: {}, value: 0.5 }] : []) };
+  const round = roundOf({ checks: ['success-rate>99%'] });
+  const { results } = await takeReading(round, { metrics, templates: async () => ({ 'success-rate': 'own' }) }, 30_000);
+  expect(results).toEqual([{ check: 'success-rate>99%', verdict: 'Fail', value: '50%' }]);
 });
 
 test('a private authority is trusted only once the Secret names it', async () => {

@@ -17,5 +17,10 @@ export const badChecks = [
   'latency<500ms',
   'queue<2x',
   'up"}<1',
+  'job:',
+  'job:Smoke',
+  'job:smoke<1',
+  'web:../secret',
+  'web:errors<5ms',
   `${'a'.repeat(200)}<1`,
 ];

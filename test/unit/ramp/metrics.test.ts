@@ -1,10 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import type { RouteStatus } from '../../../shared/model/split.ts';
 import { parseCheck } from '../../../shared/ramp/check.ts';
+import { quantileOf, slowerThan } from '../../../shared/ramp/histogram.ts';
 import { judge } from '../../../shared/ramp/judge.ts';
 import { hasMoved, measuredFrom } from '../../../shared/ramp/measured.ts';
 import { fillTemplate } from '../../../shared/ramp/promql.ts';
-import { countsIn, quantileIn, type Subject, sourcesOf } from '../../../shared/ramp/sources.ts';
+import { countsIn, histogramIn, type Subject, sourcesOf } from '../../../shared/ramp/sources.ts';
 
 describe('verdicts', () => {
   const some = (value: number, requests = 100) => ({ value, requests });
@@ -37,6 +38,7 @@ describe('Traefik', () => {
     ['shop-web-v2-80@kubernetescrd', 1],
     ['shop-web-v2-http@kubernetescrd', 1],
     ['shop-web-v2-http-80@kubernetesgateway', 1],
+    ['shop-web-v2-80-grpc@kubernetesgateway', 1],
     ['httproute-shop-web-gw-edge-main-ep-web-0-1a2b3c-svc-shop-web-v2-1@kubernetesgateway', 1],
     ['shop-web-v2-beta-80@kubernetescrd', 0],
     ['shop-web-v20-http-80@kubernetesgateway', 0],
@@ -50,9 +52,27 @@ describe('Traefik', () => {
       labels: { service: 'shop-web-v2-80@kubernetescrd', le },
       value,
     }));
-    expect(quantileIn(subject, samples, 0.7)).toBeCloseTo(0.55);
-    expect(quantileIn(subject, samples, 0.99)).toBe(Infinity);
-    expect(quantileIn(subject, [], 0.99)).toBeNaN();
+    const histogram = histogramIn(subject, samples);
+    expect(quantileOf(histogram, 0.7)).toBeCloseTo(0.55);
+    expect(quantileOf(histogram, 0.99)).toBe(Infinity);
+    expect(quantileOf([], 0.99)).toBeNaN();
+    expect([0.05, 0.1, 0.55, 1, 60].map((seconds) => Math.round(slowerThan(histogram, seconds)))).toEqual([
+      75, 50, 30, 10, 10,
+    ]);
+    expect(slowerThan([], 1)).toBe(0);
+  });
+
+  test.each([
+    ['http', '499', 1],
+    ['http', '404', 0],
+    ['sse', '499', 0],
+    ['websocket', '502', 1],
+    ['grpc', '2', 0],
+    ['grpc', '14', 1],
+    ['grpc-web', '13', 1],
+  ])('%s with code %s is %i errors', (protocol, code, errors) => {
+    const labels = { service: 'shop-web-v2-80@kubernetescrd', protocol, code };
+    expect(countsIn(subject, [{ labels, value: 1 }]).errors).toBe(errors);
   });
 });
 

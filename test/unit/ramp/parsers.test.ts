@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { InputError } from '../../../shared/errors.ts';
-import { parseCheck } from '../../../shared/ramp/check.ts';
+import { normalCheck, parseCheck, parseGate } from '../../../shared/ramp/check.ts';
 import { parseSteps } from '../../../shared/ramp/spec.ts';
 import { badChecks } from './examples.ts';
 
@@ -12,13 +12,22 @@ test.each([
   ['p99<500ms', { metric: { kind: 'latency', quantile: 0.99 }, limit: 0.5 }],
   ['p50<1.5s', { metric: { quantile: 0.5 }, limit: 1.5 }],
   ['checkout.success>=99.5%', { metric: { kind: 'template', name: 'checkout.success' }, limit: 0.995 }],
+  ['success-rate>99%', { metric: { kind: 'success-rate' }, limit: 0.99 }],
+  ['success-rate>0.99', { metric: { kind: 'template' } }],
   ['payments>-3', { metric: { kind: 'template' }, limit: -3 }],
 ])('reads the check %s', (text, expected) => {
   expect(parseCheck(text)).toMatchObject(expected);
 });
 
 test.each(badChecks)('refuses the check %j', (text) => {
-  expect(() => parseCheck(text)).toThrow(InputError);
+  expect(() => normalCheck(text)).toThrow(InputError);
+});
+
+test.each([
+  [' job:smoke ', { text: 'job:smoke', kind: 'job', name: 'smoke', comparison: undefined }],
+  ['web:errors <= 1%', { text: 'web:errors<=1%', name: 'errors', comparison: { operator: '<=', limit: 0.01 } }],
+])('reads the gate %s', (text, expected) => {
+  expect(parseGate(text)).toMatchObject(expected);
 });
 
 test('reads steps', () => {

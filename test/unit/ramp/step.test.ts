@@ -76,7 +76,9 @@ class World {
   #read() {
     const round = nextRound(this.split, this.reading);
     if (!round || round.dueAt > this.now || !this.verdict) return;
-    const value = { Pass: '0%', Fail: '7%', NoData: '3 of 20 requests' }[this.verdict];
+    const value = { Pass: '0%', Fail: '7%', NoData: '3 of 20 requests', Inconclusive: '2%', Pending: 'later' }[
+      this.verdict
+    ];
     const results = [{ check: 'error-rate<1%', verdict: this.verdict, value }];
     const { key, step } = round.run;
     this.reading = { key, step, startedAt: round.startedAt, at: this.now, results, fault: this.fault };
@@ -237,6 +239,67 @@ describe('checks', () => {
   });
 });
 
+describe('an estimate over the limit, without proof', () => {
+  test('holds a step for three lengths, and never lets the last complete', () => {
+    const world = new World(checked('5,100'));
+    world.verdict = 'Inconclusive';
+    expect([29.5, 0.5, 29.5, 0.5].map((seconds) => world.after(seconds))).toEqual([
+      'Running 1 v1=95 v2=5',
+      'Running 2 v2=100',
+      'Running 2 v2=100',
+      'RolledBack 2 v1=100',
+    ]);
+    expect(world.status.ramp?.reason).toBe('Inconclusive');
+  });
+
+  test('gives way to a pass at once', () => {
+    const world = new World(checked('5,100'));
+    world.verdict = 'Inconclusive';
+    world.after(15);
+    world.verdict = 'Pass';
+    expect(world.after(2)).toBe('Running 2 v2=100');
+  });
+});
+
+test('a ramp that f40265e left in mid-step goes on from there', () => {
+  const world = new World(checked('50,100', { id: 'run-58b90d23', interval: '4s', minRequests: 5 }));
+  const [origin, present] = [weights({ v1: 100 }), weights({ v1: 50, v2: 50 })];
+  const ago = (seconds: number) => new Date(world.now - seconds * 1000).toISOString();
+  const checks = [{ check: 'error-rate<1%', verdict: 'Pass' as const, value: '0%' }];
+  world.status = {
+    ramp: { key: '0c1ed0422ddb', version: 'v2', phase: 'Running', step: 1, steps: 2, origin, weights: present },
+    settled: { basis: '33ebd5a80c7c', weights: present },
+    rampProgress: { startedAt: ago(3), endsAt: ago(-1), checkedAt: ago(1), checks, requests: 28 },
+  };
+  expect([0.5, 0.5, 4].map((seconds) => world.after(seconds))).toEqual([
+    'Running 1 v1=50 v2=50',
+    'Running 2 v2=100',
+    'Completed 2 v2=100',
+  ]);
+});
+
+describe('gates', () => {
+  const gated = () => new World(ramp('5,100', { before: ['web:approval'], noDataLimit: '30s' }));
+
+  test('hold the first step for as long as they are pending, and are not asked before the version is ready', () => {
+    const world = gated();
+    world.states.v2 = 'Unready';
+    expect([world.after(60), world.reading]).toEqual(['Starting 0 v1=100', undefined]);
+    [world.states.v2, world.verdict] = ['Ready', 'Pending'];
+    expect(world.after(600)).toBe('Starting 0 v1=100');
+    world.verdict = 'Pass';
+    expect(world.after(2)).toBe('Running 1 v1=95 v2=5');
+  });
+
+  test.each([
+    ['Fail', 0, 'GateFailed'],
+    ['NoData', 30, 'NoData'],
+  ])('end the ramp on %s, with no traffic moved', (verdict, seconds, reason) => {
+    const world = Object.assign(gated(), { verdict });
+    expect([world.after(seconds), world.status.ramp?.reason]).toEqual(['RolledBack 0 v1=100', reason]);
+  });
+});
+
 describe('interruptions', () => {
   test('a pause step lasts until its pause is removed, with or without data', () => {
     const world = new World(checked('25:pause,100', { noDataLimit: '5s' }));
@@ -271,10 +334,10 @@ describe('interruptions', () => {
   });
 
   test('a target that stays unready is rolled back', () => {
-    const world = new World(ramp('25,100', { noDataLimit: '20s' }));
+    const world = new World(ramp('25,100', { noDataLimit: '20s', onNoData: 'hold' }));
     world.after(1);
     world.states.v2 = 'Missing';
-    expect(world.after(20)).toBe('RolledBack 1 v1=100');
+    expect([world.after(20), world.status.ramp?.reason]).toEqual(['RolledBack 1 v1=100', 'NotReady']);
   });
 
   test('other weights end it, even those that the spec lists already', () => {

@@ -12,6 +12,7 @@ test("the server's flags win over the installed settings, and those over the def
   const installed = configMap({ drainTime: '1m', provider: 'smi', versionLabel: '', fromALaterRelease: 'x' });
   expect(settingsIn(installed, settings)).toEqual({
     ...DEFAULT_SETTINGS,
+    jobNamespaces: [],
     drainTimeMs: 2000,
     provider: 'smi',
     watchNamespaces: ['a', 'b'],
