@@ -185,7 +185,10 @@ function outOfTime(context: StepContext, reason: RollbackReason, cause: string, 
 
 /** Only a new reading can end the ramp: time that the server spent down says nothing about the version. */
 function withoutData(context: StepContext, progress: RampProgress, cause: string, isNew: boolean): RampOutcome {
-  const isOver = isNew && context.ramp.onNoData !== 'hold' && hasRunOut(context, progress);
+  // Time on hold must not count against a pod that is then unready for a moment.
+  if (context.ramp.onNoData === 'hold')
+    return staying(context, { ...progress, noDataSince: undefined }, `data: ${cause}`);
+  const isOver = isNew && hasRunOut(context, progress);
   return isOver ? outOfTime(context, 'NoData', cause, progress) : staying(context, progress, `data: ${cause}`);
 }
 

@@ -340,6 +340,14 @@ describe('interruptions', () => {
     expect([world.after(20), world.status.ramp?.reason]).toEqual(['RolledBack 1 v1=100', 'NotReady']);
   });
 
+  test('a long hold without data leaves an unready target its whole limit', () => {
+    const world = new World(checked('25,100', { noDataLimit: '20s', onNoData: 'hold' }));
+    world.verdict = 'NoData';
+    world.after(100);
+    world.states.v2 = 'Unready';
+    expect([world.after(19), world.after(1)]).toEqual(['Running 1 v1=75 v2=25', 'RolledBack 1 v1=100']);
+  });
+
   test('other weights end it, even those that the spec lists already', () => {
     const world = new World(ramp('25,100'));
     world.after(1);
