@@ -19,6 +19,8 @@ test.for([
   { seed: 1143, shows: 'a route that has lost both its record and its backend is found through the status' },
   { seed: 715_695_492, shows: "another namespace's export does not bring in a version that is gone" },
   { seed: 715_695_838, shows: 'a backend that the status never knew gets its label back' },
+  { seed: 715_696_169, shows: "a failover does not bring a rule's version in before its time" },
+  { seed: 715_696_375, shows: "a new Deployment with an old one's name inherits no share" },
 ])('$shows', async ({ seed }) => {
   const failure = await play(seed, new Tally());
   expect(failure?.kind).toBeUndefined();

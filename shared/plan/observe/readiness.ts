@@ -26,7 +26,7 @@ export function formerWorkloads(state: ServiceState, version: string): (Workload
   return [
     ...readWorkloads(state.unselected).workloads.map((one) => ({ ...one, isUnselected: true })),
     ...unlabelled.map((one) => ({ ...one, isUnselected: false })),
-  ].filter((one) => known.some(({ name }) => name === one.name));
+  ].filter((one) => known.some(({ name, uid = one.uid }) => name === one.name && uid === one.uid));
 }
 
 /** Why Kubernetes cannot create the pods of a version that should have some. */

@@ -87,7 +87,14 @@ export function timeRouting(
   const isSound = meanwhile.weights.every(
     ({ version }) => !early.includes(version) && weightOf(routing.weights, version) > 0,
   );
-  return isSound
-    ? { routing: meanwhile, waitUntil, isPartial, isUrgent }
-    : { routing, earlyUntil: waitUntil, isPartial, isUrgent };
+  if (isSound) return { routing: meanwhile, waitUntil, isPartial, isUrgent };
+  // One that only a rule or the mirror names is no part of the remedy, and can wait.
+  const unneeded = early.filter((version) => weightOf(routing.weights, version) === 0);
+  return {
+    routing: goal.without([...blocked, ...unneeded]),
+    waitUntil: unneeded.length > 0 ? waitUntil : undefined,
+    earlyUntil: waitUntil,
+    isPartial,
+    isUrgent,
+  };
 }
