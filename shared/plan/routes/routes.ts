@@ -74,7 +74,10 @@ export function planRoutes(
     )
     .map(({ found }) => found);
 
-  const existing = state.versions.map(({ name }) => name);
+  // A relabel's new pod group can be seen before its workload. Making its backend then would hold up the bridge.
+  const existing = state.versions
+    .filter(({ name, workloads, ready }) => workloads.length + ready > 0 || widened?.has(name))
+    .map(({ name }) => name);
   const named = goal ? versionsNamedBy(goal.routing) : existing;
   const families = planBackends(context, { active, versions: [...existing, ...named], widened });
   const plans = inputs.map((input) =>

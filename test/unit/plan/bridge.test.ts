@@ -105,6 +105,15 @@ describe.for(ROWS)('on $provider', (row) => {
     expect(reachedBy(await world.settle(), 'v1')).toEqual(['shop-v1-v1']);
   });
 
+  test('no backend is made ahead of the bridge when the new pod group is seen before its Deployment', async () => {
+    const world = await shop(row, PLAIN).deploy('v1', { replicas: 1 }).set({ v1: 80, v2: 20 });
+    const earlier = world.get('Deployment', 'shop-v1');
+    await world.deploy('v3', { name: 'shop-v1', replicas: 1, ready: 0 }).put(earlier).step();
+    expect(selectorOf(world, 'v3')).toBeUndefined();
+    await world.deploy('v3', { name: 'shop-v1', replicas: 1, ready: 0 }).step();
+    expect([reachedBy(world, 'v1'), reachedBy(world, 'v3')]).toEqual([['shop-v1-v1', 'shop-v1-v3'], ['shop-v1-v3']]);
+  });
+
   test('the bridge gives way to a Deployment that it would hand traffic to', async () => {
     const world = await relabelling();
     await world.deploy('v4', { ready: 0, podLabels: { deployment: 'shop-v1' } }).settle();
