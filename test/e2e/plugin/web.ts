@@ -6,7 +6,9 @@ export async function deployWeb(ns: TestNamespace, versions = ['v1', 'v2'], ...r
   await ns.apply(service('web'), ...versions.map((version) => deployment('web', version)), ...routes);
   await eventually(async () => {
     const { status } = await ns.get('Split', 'web');
-    return status.versions.filter(({ ready }) => ready > 0).length === versions.length && status.phase !== 'Pending';
+    // A status that is stored ahead of the routes has the versions, but no phase yet.
+    const { phase = 'Pending' } = status;
+    return status.versions.filter(({ ready }) => ready > 0).length === versions.length && phase !== 'Pending';
   });
 }
 
